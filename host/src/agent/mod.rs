@@ -1,0 +1,1 @@
+//! The Responses loop, resumable from the journal.

@@ -1,0 +1,48 @@
+//! Programmatic tool calling for the Responses API, with every call in a new WebAssembly
+//! instance that can touch only what the operator granted.
+//!
+//! Start from [`Host::builder`].
+//!
+//! ```
+//! # #[tokio::main]
+//! # async fn main() -> anyhow::Result<()> {
+//! use ptc_host::{Host, State};
+//!
+//! let host = Host::builder().tools("builtin:inventory").state(State::None).build().await?;
+//! let stock = host.call("get_inventory", r#"{"sku": "sku_123"}"#).await??;
+//! assert_eq!(stock.parse::<serde_json::Value>()?["available_units"], 42);
+//! # Ok(())
+//! # }
+//! ```
+
+#![deny(missing_docs)]
+
+mod agent;
+mod approval;
+mod authoring;
+#[doc(hidden)]
+pub mod cli;
+mod config;
+mod dispatch;
+mod error;
+mod event;
+mod host;
+mod journal;
+mod mcp;
+mod net;
+mod oci;
+mod policy;
+mod program;
+mod responses;
+mod sandbox;
+mod secret;
+mod text;
+mod tool;
+
+pub use approval::{ApprovalRequest, Approver, Verdict};
+pub use config::Config;
+pub use error::UsageError;
+pub use event::*;
+pub use host::*;
+pub use journal::State;
+pub use tool::{Callers, FailureCode, Outcome, Output, Place, Schema, ToolFailure, ToolSpec};

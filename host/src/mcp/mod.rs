@@ -1,0 +1,3 @@
+//! The Model Context Protocol, in both directions.
+
+pub(crate) mod client;

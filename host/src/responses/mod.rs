@@ -1,0 +1,1 @@
+//! Talks to the model's service.

@@ -1,0 +1,14 @@
+//! The types that every layer shares. Nothing here does I/O.
+
+mod call;
+mod outcome;
+mod schema;
+mod spec;
+
+pub use call::Place;
+pub(crate) use call::{Arguments, Call, Caller};
+pub(crate) use outcome::Image;
+pub use outcome::{FailureCode, Outcome, Output, ToolFailure};
+pub use schema::Schema;
+pub(crate) use spec::{Access, MAX_NAME_LENGTH, Need, Source, SourceKind, Tool, is_valid_name};
+pub use spec::{Callers, ToolSpec};

@@ -1,0 +1,12 @@
+//! Every integration test, in one binary, since each binary links wasmtime again.
+
+mod agent;
+mod authoring;
+mod components;
+mod core;
+mod journal;
+mod mcp;
+mod plugins;
+mod program;
+mod sql;
+mod support;

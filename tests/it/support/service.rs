@@ -1,0 +1,1 @@
+//! A scripted Responses service on loopback.
