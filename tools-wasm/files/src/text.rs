@@ -1,0 +1,51 @@
+//! Opens a file as a stream of text.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// Each read is a call to the host, so they should be few.
+const BUFFER_BYTES: u64 = 256 << 10;
+/// Keeps a file with no line breaks from filling memory.
+const LONGEST_PIECE: u64 = 16 << 20;
+
+/// Decodes by the byte-order mark, or else by `encoding`. With neither, the bytes are unchanged.
+pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> io::Result<impl BufRead + use<>> {
+    // Opening a pipe would wait for ever.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a file; `list_files` shows what a folder holds"));
+    }
+    let capacity = metadata.len().clamp(64, BUFFER_BYTES) as usize;
+    let decoded = DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(BufReader::with_capacity(capacity, File::open(path)?));
+    Ok(BufReader::with_capacity(capacity, decoded))
+}
+
+pub fn refuse_binary(bytes: &[u8]) -> io::Result<()> {
+    memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(io::Error::other("it is binary, not text")))
+}
+
+/// Visits each line with its number from 1, and gives the length of the text.
+pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &[u8])) -> io::Result<usize> {
+    let mut reader = open(path, None)?;
+    let (mut number, mut length, mut line) = (1, 0, Vec::new());
+    while reader.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut line)? > 0 {
+        refuse_binary(&line)?;
+        let bare = line.strip_suffix(b"\n").unwrap_or(&line);
+        visit(number, bare.strip_suffix(b"\r").unwrap_or(bare));
+        number += usize::from(line.ends_with(b"\n"));
+        length += line.len();
+        line.clear();
+    }
+    Ok(length)
+}
