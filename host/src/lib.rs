@@ -15,10 +15,11 @@
 //! # }
 //! ```
 
-#![deny(missing_docs)]
+#![deny(missing_docs, unsafe_code)]
 
 mod agent;
 mod approval;
+mod auth;
 mod authoring;
 #[doc(hidden)]
 pub mod cli;
@@ -35,6 +36,7 @@ mod policy;
 mod program;
 mod responses;
 mod sandbox;
+mod search;
 mod secret;
 mod text;
 mod tool;
@@ -46,3 +48,10 @@ pub use event::*;
 pub use host::*;
 pub use journal::State;
 pub use tool::{Callers, FailureCode, Outcome, Output, Place, Schema, ToolFailure, ToolSpec};
+
+/// Property tests take the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,4 +1,4 @@
-//! Untrusted text on its way to a person.
+//! Untrusted text on its way to and from a person.
 
 use std::borrow::Cow;
 
@@ -7,9 +7,13 @@ pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
     spell_out(text, |c| is_active(c) && !matches!(c, '\n' | '\t'))
 }
 
-/// As [`harmless`], for text that must not start a line of its own.
+/// As [`harmless`], for text that must not start a line of its own, or hide any part of itself.
 pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
-    spell_out(text, is_active)
+    spell_out(text, |c| is_active(c) || is_invisible(c))
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}')
 }
 
 fn is_active(c: char) -> bool {
@@ -25,7 +29,11 @@ fn spell_out(text: &str, active: impl Fn(char) -> bool) -> Cow<'_, str> {
     for c in text.chars() {
         match c {
             '\n' if active(c) => spelt.push_str("\\n"),
-            c if active(c) => spelt.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c if active(c) => {
+                spelt.extend(
+                    c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
+                );
+            }
             c => spelt.push(c),
         }
     }
@@ -53,4 +61,14 @@ pub(crate) fn closest<'a>(
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
+}
+
+/// The text of a file as editors save it: UTF-8, or what its byte-order mark says.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A TOML string, for configuration that can be pasted.
+pub(crate) fn toml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod authoring;
+mod checks;
 mod components;
 mod core;
 mod journal;

@@ -7,6 +7,8 @@ use super::{Approval, SecretSource};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct McpServerConfig {
+    #[serde(default)]
+    pub limits: super::LimitsConfig,
     pub approval: Option<Approval>,
     /// Lifts the rule that private data does not reach the open web unasked.
     #[serde(default)]

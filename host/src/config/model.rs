@@ -15,6 +15,10 @@ pub(crate) struct EntraConfig {}
 pub(crate) struct BudgetConfig {}
 
 impl ModelConfig {
+    pub fn secrets(&self) -> Vec<&super::SecretSource> {
+        Vec::new()
+    }
+
     /// The name of a configured service tool that can reach any host and is not trusted with
     /// private data.
     pub fn ungated_web_tool(&self) -> Option<String> {

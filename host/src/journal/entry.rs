@@ -19,8 +19,15 @@ pub(crate) enum Entry {
     CallStarted(Arc<CallRecord>),
     /// A refusal has this entry and no start.
     CallEnded(Arc<CallRecord>, CallEnd),
-    ApprovalAsked { place: Place, request: ApprovalRequest },
-    ApprovalAnswered { id: String, approved: bool, by: String },
+    ApprovalAsked {
+        place: Place,
+        request: ApprovalRequest,
+    },
+    ApprovalAnswered {
+        id: String,
+        approved: bool,
+        by: String,
+    },
 }
 
 /// What is known of a call before it runs.

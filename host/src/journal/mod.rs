@@ -42,7 +42,7 @@ impl State {
 pub(crate) struct Journal;
 
 impl Journal {
-    pub async fn open(_state: &State) -> Result<Self> {
+    pub async fn open(_state: &State, _network: &crate::net::Network) -> Result<Self> {
         Ok(Self)
     }
 
@@ -81,6 +81,10 @@ impl Thread {
 
     /// Adds to the next batch. It waits only if the backlog is full, and fails once a write has.
     pub async fn append(&self, _entry: Entry) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn push(&self, _entry: Entry) -> Result<()> {
         Ok(())
     }
 

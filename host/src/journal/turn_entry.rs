@@ -3,4 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum TurnEntry {}
+pub(crate) enum TurnEntry {
+    Input {},
+}

@@ -1,9 +1,12 @@
 //! The types that every layer shares. Nothing here does I/O.
 
 mod call;
+pub(crate) mod json;
+mod meter;
 mod outcome;
 mod schema;
 mod spec;
+pub(crate) mod wrap;
 
 pub use call::Place;
 pub(crate) use call::{Arguments, Call, Caller};

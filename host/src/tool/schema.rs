@@ -4,10 +4,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::Validator;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
+use super::meter;
 use crate::text::shorten;
 
 /// Enough for a model to fix most of a bad call in one go.
@@ -45,29 +46,31 @@ impl Schema {
         self.value.get_or_init(|| Arc::new(parse()))
     }
 
-    pub(super) fn validator(&self) -> Result<&Validator, String> {
-        // The `regex` engine takes linear time, so a plugin's pattern cannot stall the host.
-        let options = || jsonschema::options().with_pattern_options(PatternOptions::regex());
-        let build = || options().build(self.value()).map(Arc::new).map_err(|e| e.to_string());
+    fn validator(&self) -> Result<&Validator, String> {
+        let build = || meter::compile(self.value()).map(Arc::new);
         self.validator.get_or_init(build).as_deref().map_err(Clone::clone)
     }
 
     /// Says where and how `instance` does not fit.
     pub(crate) fn check(&self, instance: &Value) -> Result<(), String> {
         let validator = self.validator()?;
-        if validator.is_valid(instance) {
-            return Ok(());
-        }
-        let complaints = validator.iter_errors(instance).take(MOST_COMPLAINTS).map(|error| {
-            let place = match error.instance_path().as_str() {
-                "" => "the value".to_owned(),
-                path => format!("`{}`", shorten(path, 200)),
-            };
-            let complaint = error.masked_with(&place).to_string();
-            let placed = complaint.contains(&place) || place == "the value";
-            let complaint = shorten(&complaint, 600);
-            if placed { complaint.into_owned() } else { format!("in {place}: {complaint}") }
-        });
-        Err(complaints.collect::<Vec<_>>().join("; "))
+        meter::within_limit(|| match validator.is_valid(instance) {
+            true => Ok(()),
+            false => Err(complaints(validator, instance)),
+        })
     }
+}
+
+fn complaints(validator: &Validator, instance: &Value) -> String {
+    let complaints = validator.iter_errors(instance).take(MOST_COMPLAINTS).map(|error| {
+        let place = match error.instance_path().as_str() {
+            "" => "the value".to_owned(),
+            path => format!("`{}`", shorten(path, 200)),
+        };
+        let complaint = error.masked_with(&place).to_string();
+        let placed = complaint.contains(&place) || place == "the value";
+        let complaint = shorten(&complaint, 600);
+        if placed { complaint.into_owned() } else { format!("in {place}: {complaint}") }
+    });
+    complaints.collect::<Vec<_>>().join("; ")
 }

@@ -38,6 +38,10 @@ pub(super) fn parameters(_ty: &ComponentFunc, _arguments: &Value) -> Result<Vec<
 }
 
 /// The function's result as JSON text. A `result`'s error is `failed`.
-pub(super) fn result(_ty: &ComponentFunc, _results: &[Val]) -> Result<String, ToolFailure> {
+pub(super) fn result(
+    _ty: &ComponentFunc,
+    _results: &[Val],
+    _limit: usize,
+) -> Result<String, ToolFailure> {
     unimplemented!()
 }

@@ -1,0 +1,95 @@
+//! Gets a person's answer for a call: from the record, from the approver, or by parking it.
+
+use anyhow::Result;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::{Halt, Session, memory::Answer};
+use crate::{
+    approval::{ApprovalRequest, Verdict},
+    error::usage,
+    journal::Entry,
+    tool::Place,
+};
+
+/// All that an approval covers.
+#[derive(serde::Serialize)]
+pub(super) struct Subject<'a> {
+    pub place: Place,
+    pub tool: &'a str,
+    pub digest: &'a str,
+    pub arguments: &'a str,
+    pub grants: Vec<String>,
+    pub env: &'a [(String, String)],
+}
+
+impl Session {
+    /// The calls that are parked, in the order of the thread.
+    pub fn pending(&self) -> Vec<ApprovalRequest> {
+        self.shared.present.lock().pending.values().cloned().collect()
+    }
+
+    /// Answers a parked call. The answer holds only if the call is still exactly the same.
+    pub async fn answer(&self, id: &str, approved: bool, by: &str) -> Result<()> {
+        let waiting: Vec<_> = self.pending().into_iter().map(|request| request.id).collect();
+        if !waiting.iter().any(|waiting| waiting == id) {
+            let cure = match &waiting[..] {
+                [] => "nothing in this thread is waiting".into(),
+                ids => format!("these are waiting: {}", ids.join(", ")),
+            };
+            return Err(usage(format!("no call `{id}` is waiting for approval"), cure));
+        }
+        self.thread()
+            .append(Entry::ApprovalAnswered { id: id.into(), approved, by: by.into() })
+            .await?;
+        self.shared.present.lock().answer(id, Answer { approved, by: by.into() });
+        Ok(())
+    }
+
+    /// None if there is nobody to ask, and the thread cannot wait.
+    pub(super) async fn seek_approval(
+        &self,
+        subject: Subject<'_>,
+        reason: &str,
+    ) -> Result<Option<Answer>, Halt> {
+        let covered =
+            serde_json::to_vec(&(self.thread().name(), &subject)).map_err(anyhow::Error::from)?;
+        let id = hex::encode(&Sha256::digest(covered)[..6]);
+        if let Some(answer) = self.shared.present.lock().answers.get(&id) {
+            return Ok(Some(answer.clone()));
+        }
+        let redactor = self.shared.dispatcher.secrets.redactor();
+        let arguments =
+            redactor.map_or(subject.arguments.into(), |r| r.json(subject.arguments).into_owned());
+        // The service's own tools may have arguments that are not JSON.
+        let arguments = RawValue::from_string(arguments.clone())
+            .or_else(|_| serde_json::value::to_raw_value(&arguments))
+            .map_err(anyhow::Error::from)?;
+        let (tool, grants, reason) = (subject.tool.into(), subject.grants, reason.into());
+        let request = ApprovalRequest { id, tool, arguments, grants, reason };
+        match self.approver() {
+            Some(approver) => {
+                let _turn = self.shared.asking.lock().await;
+                let standing = (request.tool.clone(), request.reason.clone());
+                let stands = self.shared.present.lock().standing_approvals.contains(&standing);
+                let verdict = if stands { Verdict::Once } else { approver.decide(&request).await };
+                let mut present = self.shared.present.lock();
+                present.pending.remove(&subject.place);
+                if verdict == Verdict::ForRun {
+                    present.standing_approvals.insert(standing);
+                }
+                Ok(Some(Answer { approved: verdict != Verdict::No, by: approver.name().into() }))
+            }
+            None if self.thread().keeps_values() => self.park(subject.place, request).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn park<T>(&self, place: Place, request: ApprovalRequest) -> Result<T, Halt> {
+        let earlier = self.shared.present.lock().pending.insert(place, request.clone());
+        if earlier.is_none_or(|earlier| earlier.id != request.id) {
+            self.thread().append(Entry::ApprovalAsked { place, request }).await?;
+        }
+        Err(Halt::Waiting)
+    }
+}

@@ -1,0 +1,96 @@
+//! What dispatch needs to know of a thread's past, rebuilt from its journal entries.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::{
+    approval::ApprovalRequest,
+    journal::{Decision, Entry, TurnEntry},
+    tool::{FailureCode, Outcome, Place},
+};
+
+/// What earlier processes and sessions left. It does not grow with new calls.
+#[derive(Default)]
+pub(super) struct Past {
+    /// None for an effectful call that started and never ended.
+    calls: HashMap<Place, Option<Outcome>>,
+}
+
+/// What changes as a run goes on.
+#[derive(Default)]
+pub(super) struct Present {
+    /// Calls in this run, by tool.
+    pub counts: HashMap<String, u64>,
+    pub pending: BTreeMap<Place, ApprovalRequest>,
+    /// By the request's id.
+    pub answers: HashMap<String, Answer>,
+    /// Tools that are approved for this run, each with the rules that asked.
+    pub standing_approvals: HashSet<(String, String)>,
+    /// The first private source whose output the thread has had.
+    pub private_source: Option<std::sync::Arc<str>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Answer {
+    pub approved: bool,
+    pub by: String,
+}
+
+pub(super) fn interrupted() -> Outcome {
+    Err(FailureCode::Interrupted.because(
+        "the call was interrupted and may have taken effect; check before you make it again",
+    ))
+}
+
+impl Past {
+    pub fn outcome(&self, place: Place) -> Option<Outcome> {
+        self.calls.get(&place).map(|ended| ended.clone().unwrap_or_else(interrupted))
+    }
+}
+
+impl Present {
+    /// Forgets what lasts for one run.
+    pub fn begin_run(&mut self) {
+        self.counts.clear();
+        self.pending.clear();
+        self.standing_approvals.clear();
+    }
+
+    pub fn answer(&mut self, id: &str, answer: Answer) {
+        self.pending.retain(|_, request| request.id != id);
+        self.answers.insert(id.into(), answer);
+    }
+}
+
+pub(super) fn recall(history: &[Entry]) -> (Past, Present) {
+    let (mut past, mut present) = (Past::default(), Present::default());
+    for entry in history {
+        match entry {
+            Entry::Turn(TurnEntry::Input { .. }) => present.begin_run(),
+            // A read-only call that never ended runs again, and is counted then.
+            Entry::CallStarted(call) if call.effectful => {
+                past.calls.insert(call.place, None);
+                *present.counts.entry(call.tool.clone()).or_default() += 1;
+            }
+            Entry::CallEnded(call, end) => {
+                present.pending.remove(&call.place);
+                if !call.effectful && call.decision != Decision::Refused {
+                    *present.counts.entry(call.tool.clone()).or_default() += 1;
+                }
+                if let Some(outcome) = &end.outcome {
+                    past.calls.insert(call.place, Some(outcome.clone()));
+                }
+                if let Some(source) = call.source.as_ref().filter(|_| end.private) {
+                    present.private_source.get_or_insert_with(|| source.name.as_str().into());
+                }
+            }
+            Entry::ApprovalAsked { place, request } => {
+                present.pending.insert(*place, request.clone());
+            }
+            Entry::ApprovalAnswered { id, approved, by } => {
+                present.answer(id, Answer { approved: *approved, by: by.clone() });
+            }
+            _ => {}
+        }
+    }
+    (past, present)
+}

@@ -1,0 +1,104 @@
+//! One call's store: the little of the world that it can see.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Instant,
+};
+
+use wasmtime::{Store, component::ResourceTable};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use super::{Sandbox, bounds::Bounds, files::Folders, http::Outbound, trace::Trace};
+use crate::{config::Limits, policy::Grants};
+
+/// The host allocates these on a guest's word, outside its memory limit.
+const RANDOM_BYTES: u64 = 1 << 20;
+const HEADER_BYTES: usize = 64 << 10;
+
+pub(crate) struct Guest {
+    pub(super) bounds: Bounds,
+    pub(super) grants: Option<Arc<Grants>>,
+    pub(super) folders: Folders,
+    pub(super) outbound: Outbound,
+    pub(super) trace: Trace,
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    table: ResourceTable,
+}
+
+impl Guest {
+    pub(super) fn store(
+        sandbox: &Sandbox,
+        limits: Limits,
+        deadline: Instant,
+        trace: Trace,
+        grants: Option<Arc<Grants>>,
+    ) -> Store<Self> {
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(trace.clone()).stderr(trace.clone()).max_random_size(RANDOM_BYTES);
+        // Only a call that has a folder can open a file, and it runs on a thread of its own.
+        wasi.allow_blocking_current_thread(true);
+        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        if let Some(grants) = &grants {
+            wasi.envs(&grants.env);
+        }
+        let mut guest = Self {
+            bounds: sandbox.bounds(limits, deadline),
+            grants,
+            folders: Folders::default(),
+            outbound: Outbound::default(),
+            trace,
+            wasi: wasi.build(),
+            http: WasiHttpCtx::new(),
+            table: ResourceTable::new(),
+        };
+        guest.http.set_field_size_limit(HEADER_BYTES);
+        guest.table.set_max_capacity(limits.handles);
+        sandbox.store(guest)
+    }
+}
+
+impl AsMut<Bounds> for Guest {
+    fn as_mut(&mut self) -> &mut Bounds {
+        &mut self.bounds
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.outbound }
+    }
+}
+
+/// An amount that all the streams of one call draw on.
+pub(super) struct Allowance {
+    left: AtomicU64,
+    spent: String,
+    trace: Trace,
+}
+
+impl Allowance {
+    /// `setting` is its key under `[limits]`.
+    pub fn new(amount: u64, shown: impl std::fmt::Display, setting: &str, trace: &Trace) -> Self {
+        let spent = format!("the call reached its limit of {shown} (`{setting}` under `[limits]`)");
+        Self { left: amount.into(), spent, trace: trace.clone() }
+    }
+
+    /// None if that much is not left.
+    pub fn take(&self, amount: u64) -> Option<()> {
+        let less = |left: u64| left.checked_sub(amount);
+        let taken = self.left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, less);
+        let note = |_| self.trace.obstacle(crate::tool::FailureCode::Denied, self.spent.clone());
+        taken.map(drop).map_err(note).ok()
+    }
+}
