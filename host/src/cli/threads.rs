@@ -1,12 +1,252 @@
-//! `ptc-host threads`.
+//! `ptc-host threads`: list, show, export, delete and prune.
 
-use std::process::ExitCode;
+mod page;
+mod terminal;
+mod timeline;
 
-use super::Global;
+use std::{
+    fs::File,
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use self::timeline::Run;
+use super::{
+    Global,
+    audit::{
+        format::{self, json_line},
+        table::Table,
+    },
+    print, print_error,
+};
+use crate::{
+    State,
+    error::usage,
+    journal::{Entry, Journal, Select, ThreadError, ThreadInfo},
+    net::Network,
+    text,
+};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
 
-pub(super) async fn main(_args: Args, _global: &Global) -> anyhow::Result<ExitCode> {
-    unimplemented!()
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List threads, the latest first (the default)
+    List {
+        /// Also those that hold only audit records, such as `call` leaves
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a thread's turns, programs, calls and approvals
+    Show {
+        thread: String,
+        /// As one self-contained web page
+        #[arg(long)]
+        html: bool,
+        /// Write to this file, and not to stdout
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print all that a thread holds, as one JSON object
+    Export {
+        thread: String,
+        /// Write to this file, and not to stdout
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Delete threads, with their audit records
+    Delete {
+        #[arg(required = true, value_name = "THREAD")]
+        threads: Vec<String>,
+    },
+    /// Delete every thread that has been idle for long, with its audit records
+    Prune {
+        /// An age such as 30d, or a date
+        #[arg(long, value_name = "AGE", value_parser = format::parse_time)]
+        older_than: Timestamp,
+        /// Only say what would be deleted
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+/// A thread as every view heads it.
+#[derive(Serialize)]
+struct Heading {
+    name: String,
+    status: String,
+    title: Option<String>,
+    user: Option<String>,
+    created: Timestamp,
+    updated: Timestamp,
+    calls: u64,
+    tokens: u64,
+}
+
+impl From<ThreadInfo> for Heading {
+    fn from(info: ThreadInfo) -> Self {
+        let status = match (info.door, info.driven, info.summary.ended) {
+            (Some(_), ..) => "audit_only".into(),
+            (_, true, _) => "running".into(),
+            (.., Some(status)) => status.to_string(),
+            (.., None) => "interrupted".into(),
+        };
+        Self {
+            name: info.name,
+            status,
+            title: info.summary.title,
+            user: info.user,
+            created: info.created,
+            updated: info.updated,
+            calls: info.summary.calls,
+            tokens: info.summary.tokens,
+        }
+    }
+}
+
+pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
+    let journal = open_journal(global).await?;
+    let done = match args.action.unwrap_or(Action::List { all: false }) {
+        Action::List { all } => list(&journal, all, global.json).await,
+        Action::Show { thread, html, output } => {
+            show(&journal, &thread, html, global.json).await.and_then(|it| emit(&it, output))
+        }
+        Action::Export { thread, output } => {
+            export(&journal, &thread).await.and_then(|it| emit(&it, output))
+        }
+        Action::Delete { threads } => delete(&journal, threads, global.json).await,
+        Action::Prune { older_than, dry_run } => {
+            prune(&journal, older_than, dry_run, global.json).await
+        }
+    };
+    done.map(|()| ExitCode::SUCCESS).map_err(|error| match error.downcast_ref() {
+        Some(missing @ ThreadError::NotFound(_)) => {
+            usage(missing.to_string(), "`ptc-host threads list --all` shows those that exist")
+        }
+        _ => error,
+    })
+}
+
+/// Looking at a state file that does not exist finds nothing, and does not create it.
+pub(super) async fn open_journal(global: &Global) -> Result<Journal> {
+    let mut state = global.state();
+    if let Some(file) = state.file()?.filter(|file| matches!(file.try_exists(), Ok(false))) {
+        if let State::File(_) = state {
+            print_error(&format!("There is no state file at `{}`.", file.display()));
+        }
+        state = State::None;
+    }
+    Journal::open(&state, &Network::new(&global.load_config()?.network)?).await
+}
+
+async fn list(journal: &Journal, all: bool, json: bool) -> Result<()> {
+    let select = if all { Select::IdleSince(Timestamp::MAX) } else { Select::Resumable };
+    let threads: Vec<_> = journal.threads(select).await?.into_iter().map(Heading::from).collect();
+    if json {
+        print(&json_line(&threads));
+    } else if threads.is_empty() {
+        print_error("No threads.");
+    } else {
+        let cells = |thread: Heading| {
+            vec![
+                thread.name,
+                thread.status,
+                format::time(thread.updated),
+                thread.calls.to_string(),
+                thread.tokens.to_string(),
+                thread.title.unwrap_or_default(),
+            ]
+        };
+        let mut table = Table::new(&["THREAD", "STATUS", "UPDATED", ">CALLS", ">TOKENS", "PROMPT"]);
+        print(&table.render(threads.into_iter().map(cells)));
+    }
+    Ok(())
+}
+
+async fn show(journal: &Journal, name: &str, html: bool, json: bool) -> Result<String> {
+    #[derive(Serialize)]
+    struct Shown {
+        thread: Heading,
+        runs: Vec<Run>,
+    }
+    let (info, entries) = journal.read(name, None).await?;
+    let shown = Shown { thread: info.into(), runs: timeline::of(entries) };
+    match (html, json) {
+        (true, _) => page::render(&shown.thread, &shown.runs),
+        (_, true) => Ok(json_line(&shown)),
+        _ => Ok(terminal::render(&shown.thread, &shown.runs)),
+    }
+}
+
+async fn export(journal: &Journal, name: &str) -> Result<String> {
+    #[derive(Serialize)]
+    struct Exported {
+        thread: Heading,
+        entries: Vec<Entry>,
+    }
+    let (info, entries) = journal.read(name, None).await?;
+    Ok(json_line(&Exported { thread: info.into(), entries }))
+}
+
+/// A new file is private, like the state that it comes from.
+fn emit(text: &str, output: Option<PathBuf>) -> Result<()> {
+    let Some(path) = output else {
+        print(text);
+        return Ok(());
+    };
+    let create = |path: &Path| {
+        File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+    };
+    create(&path)
+        .and_then(|mut file| writeln!(file, "{text}"))
+        .with_context(|| format!("cannot write `{}`", path.display()))
+}
+
+/// One name that cannot be deleted does not hold up the others.
+async fn delete(journal: &Journal, names: Vec<String>, json: bool) -> Result<()> {
+    let (mut deleted, mut outcome) = (Vec::new(), Ok(()));
+    for name in indexmap::IndexSet::<_>::from_iter(names) {
+        match journal.delete(&name, None).await {
+            Ok(()) => deleted.push(name),
+            failure => outcome = outcome.and(failure),
+        }
+    }
+    if outcome.is_ok() || !deleted.is_empty() {
+        finish_deleting(journal, &deleted, json).await?;
+    }
+    outcome
+}
+
+async fn prune(journal: &Journal, since: Timestamp, dry_run: bool, json: bool) -> Result<()> {
+    let idle = journal.threads(Select::IdleSince(since)).await?;
+    let names: Vec<_> = idle.into_iter().filter(|it| !it.driven).map(|it| it.name).collect();
+    if !dry_run {
+        return finish_deleting(journal, &journal.delete_idle(&names, since).await?, json).await;
+    }
+    if json {
+        print(&json_line(&json!({ "would_delete": names })));
+    } else {
+        names.iter().for_each(|name| print(&text::one_line(name)));
+        print_error(&format!("Would delete {}.", format::count(names.len() as u64, "thread")));
+    }
+    Ok(())
+}
+
+async fn finish_deleting(journal: &Journal, deleted: &[String], json: bool) -> Result<()> {
+    print(&match json {
+        true => json_line(&json!({ "deleted": deleted })),
+        false => format!("Deleted {}.", format::count(deleted.len() as u64, "thread")),
+    });
+    journal.scrub().await.context("traces of deleted threads may remain until the next prune")
 }

@@ -1,6 +1,6 @@
 //! What a thread is made of: an ordered log of entries, from which each layer rebuilds its state.
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -49,12 +49,28 @@ pub(crate) struct CallRecord {
     pub arguments: Option<Arc<str>>,
 }
 
+impl CallRecord {
+    /// The position of the program that made the call.
+    pub fn program(&self) -> Option<u64> {
+        match self.caller {
+            Caller::Direct => None,
+            Caller::Program(item) => Some(item),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Decision {
     Allowed,
     Approved,
     Refused,
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
