@@ -1,19 +1,128 @@
 //! Tokens from Microsoft Entra ID.
 
-use anyhow::Result;
+use std::{collections::HashMap, env, sync::Arc};
 
-use crate::{config::EntraConfig, net::Network};
+use anyhow::{Context, Result, anyhow};
+use azure_core::{
+    credentials::{AccessToken, Secret, TokenCredential},
+    http::{ClientOptions, Transport},
+    time::{Duration, OffsetDateTime},
+};
+use azure_identity::{
+    ClientAssertionCredentialOptions, ClientSecretCredential, ClientSecretCredentialOptions,
+    DeveloperToolsCredential, ManagedIdentityCredential, ManagedIdentityCredentialOptions,
+    UserAssignedId, WorkloadIdentityCredential, WorkloadIdentityCredentialOptions,
+};
+use tokio::{sync::Mutex, time::timeout};
+
+use crate::{
+    config::{EntraConfig, EntraCredential},
+    net::Network,
+};
+
+/// A token is renewed this long before it expires.
+const MARGIN: Duration = Duration::minutes(5);
+
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// Making one does no work.
-pub(crate) struct Entra;
+pub(crate) struct Entra {
+    config: EntraConfig,
+    network: Network,
+    /// By scope. It is held while fetching, so that many callers cause one fetch.
+    tokens: Mutex<HashMap<String, AccessToken>>,
+}
 
 impl Entra {
-    pub fn new(_config: EntraConfig, _network: Network) -> Self {
-        Self
+    pub fn new(config: EntraConfig, network: Network) -> Self {
+        Self { config, network, tokens: Mutex::default() }
     }
 
     /// A cached token, renewed before it expires.
-    pub async fn token(&self, _scope: &str) -> Result<String> {
-        unimplemented!()
+    pub async fn token(&self, scope: &str) -> Result<String> {
+        let mut tokens = self.tokens.lock().await;
+        let fresh = |token: &&AccessToken| token.expires_on - MARGIN > OffsetDateTime::now_utc();
+        if let Some(token) = tokens.get(scope).filter(fresh) {
+            return Ok(token.token.secret().to_owned());
+        }
+        let token = self.fetch(scope).await.map_err(|error| {
+            anyhow!(
+                "cannot get an Entra token for {scope} through {}: {error:#}\n\
+                 hint: set an API key, run `az login`, or choose `[entra] credential`",
+                self.describe()
+            )
+        })?;
+        let secret = token.token.secret().to_owned();
+        tokens.insert(scope.to_owned(), token);
+        Ok(secret)
     }
+
+    /// Drops a token that a service refused.
+    pub async fn forget(&self, scope: &str) {
+        self.tokens.lock().await.remove(scope);
+    }
+
+    /// Where tokens come from.
+    pub fn describe(&self) -> &'static str {
+        match self.choice() {
+            EntraCredential::ClientSecret => "the client secret",
+            EntraCredential::WorkloadIdentity => "the workload identity",
+            EntraCredential::ManagedIdentity => "the managed identity",
+            EntraCredential::DeveloperCli | EntraCredential::Auto => "the Azure CLI",
+        }
+    }
+
+    fn choice(&self) -> EntraCredential {
+        let set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+        match self.config.credential {
+            EntraCredential::Auto if set("AZURE_CLIENT_SECRET") => EntraCredential::ClientSecret,
+            EntraCredential::Auto if set("AZURE_FEDERATED_TOKEN_FILE") => {
+                EntraCredential::WorkloadIdentity
+            }
+            chosen => chosen,
+        }
+    }
+
+    /// Each fetch has a new credential, since an old one would answer from a cache of its own.
+    async fn fetch(&self, scope: &str) -> Result<AccessToken> {
+        let variable = |name| env::var(name).with_context(|| format!("{name} is not set"));
+        let credential: Arc<dyn TokenCredential> = match self.choice() {
+            EntraCredential::ClientSecret => ClientSecretCredential::new(
+                &variable("AZURE_TENANT_ID")?,
+                variable("AZURE_CLIENT_ID")?,
+                Secret::new(variable("AZURE_CLIENT_SECRET")?),
+                Some(ClientSecretCredentialOptions { client_options: options(self.client()?)? }),
+            )?,
+            EntraCredential::WorkloadIdentity => {
+                let client_options = options(self.client()?)?;
+                WorkloadIdentityCredential::new(Some(WorkloadIdentityCredentialOptions {
+                    credential_options: ClientAssertionCredentialOptions { client_options },
+                    ..Default::default()
+                }))?
+            }
+            EntraCredential::ManagedIdentity => {
+                let id = self.config.client_id.clone().or(variable("AZURE_CLIENT_ID").ok());
+                ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions {
+                    user_assigned_id: id.map(UserAssignedId::ClientId),
+                    // Its endpoint is on this machine's own link, where no proxy can stand in.
+                    client_options: options(self.client()?.no_proxy())?,
+                }))?
+            }
+            EntraCredential::DeveloperCli | EntraCredential::Auto => {
+                DeveloperToolsCredential::new(None)?
+            }
+        };
+        let token = timeout(PATIENCE, credential.get_token(&[scope], None)).await;
+        Ok(token.context("there was no answer")??)
+    }
+
+    /// The URL only says that the client needs certificates; the library picks the authority.
+    fn client(&self) -> Result<reqwest::ClientBuilder> {
+        self.network.client(&"https://login.microsoftonline.com".parse()?)
+    }
+}
+
+fn options(client: reqwest::ClientBuilder) -> Result<ClientOptions> {
+    let transport = Some(Transport::new(Arc::new(client.build()?)));
+    Ok(ClientOptions { transport, ..Default::default() })
 }

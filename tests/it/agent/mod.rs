@@ -1,1 +1,103 @@
-//! Tests of agent.
+//! The Responses loop, through the real binary and a scripted service.
+
+mod calls;
+mod credentials;
+mod endings;
+mod histories;
+mod kills;
+mod library;
+mod programs;
+mod recordings;
+mod replay;
+mod search;
+mod service_tools;
+mod streams;
+mod terminal;
+mod threads;
+
+use std::{thread::sleep, time::Duration};
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Ran, Web, service::*};
+
+const HOSTED: &[&str] = &["run", "--programs", "hosted", "go"];
+const PLAIN: &[&str] = &["run", "--programs", "off", "go"];
+
+/// A project with the inventory tools, and more configuration.
+fn inventory(more: &str) -> Project {
+    Project::new().config(&format!("{more}\n[plugins.inventory]\nfrom = 'builtin:inventory'"))
+}
+
+/// A project with the test plugin. `more` starts inside the plugin's table.
+fn probe(more: &str) -> Project {
+    Project::new()
+        .config(&format!("[plugins.probe]\nfrom = '$REPO/tests/plugins/probe.wasm'\n{more}"))
+}
+
+/// A project whose `http` tool can change things at `world`.
+fn effectful(world: &Web, more: &str) -> Project {
+    probe(&format!("http = [{{ origin = '{}', methods = ['POST'] }}]\n{more}", world.origin))
+}
+
+fn post(world: &Web, path: &str) -> Value {
+    json!({"url": world.url(path), "method": "POST"})
+}
+
+fn paths(web: &Web) -> Vec<String> {
+    web.seen().into_iter().map(|seen| seen.path).collect()
+}
+
+fn sku() -> Value {
+    json!({"sku": "sku_123"})
+}
+
+fn done() -> Reply {
+    [say("done")].into()
+}
+
+/// A service that makes these calls, and then answers.
+fn calling(calls: impl Into<Reply>) -> Service {
+    Service::script([calls.into(), done()])
+}
+
+fn with(mut item: Value, key: &str, value: impl Into<Value>) -> Value {
+    item[key] = value.into();
+    item
+}
+
+fn input(request: &Value) -> &[Value] {
+    request["input"].as_array().unwrap()
+}
+
+/// The `type` of each, separated by spaces.
+fn kinds(items: &Value) -> String {
+    let kinds = items.as_array().unwrap().iter().map(|item| item["type"].as_str().unwrap());
+    kinds.collect::<Vec<_>>().join(" ")
+}
+
+fn tool<'a>(request: &'a Value, name: &str) -> &'a Value {
+    let found = request["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == name);
+    found.unwrap_or(&Value::Null)
+}
+
+/// Starts the binary against `service`, and gives it back once `ready` holds or it has ended.
+fn start(
+    project: &Project,
+    service: &Service,
+    args: &[&str],
+    ready: impl Fn() -> bool,
+) -> std::process::Child {
+    let mut command = project.command(args);
+    let mut child =
+        command.args(["--endpoint", &service.endpoint(), "--model", "scripted"]).spawn().unwrap();
+    while !ready() && child.try_wait().unwrap().is_none() {
+        sleep(Duration::from_micros(200));
+    }
+    child
+}
+
+fn kill(mut child: std::process::Child) -> Ran {
+    child.kill().unwrap();
+    child.wait_with_output().unwrap().into()
+}

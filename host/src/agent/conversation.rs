@@ -1,0 +1,189 @@
+//! A thread that this process has claimed, and the start and end of each run in it.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use super::{
+    Parts, Reply, Run, answer,
+    driver::{Driver, Spent},
+    history::{History, Role},
+    input,
+    model::Link,
+    offer::Offer,
+    reply::CallLog,
+    request,
+    run::Verdict,
+};
+use crate::{
+    config::{ProgramMode, Settings},
+    dispatch::Session,
+    error::usage,
+    event::Status,
+    journal::{Entry, Setup, TurnEntry},
+    responses::{Item, Object},
+};
+
+/// A thread, which nobody else can drive until this is dropped.
+pub struct Conversation {
+    parts: Parts,
+    session: Session,
+    history: History,
+    /// The entries since the latest response.
+    earlier: Vec<Entry>,
+    calls: CallLog,
+    /// A run stopped among its calls, and only the journal knows how far they got.
+    stale: bool,
+}
+
+impl Conversation {
+    pub(crate) fn new(parts: Parts, session: Session, mut entries: Vec<Entry>) -> Self {
+        let (mut history, calls) = (History::default(), CallLog::default());
+        let (mut input, mut response) = (0, 0);
+        for (index, entry) in entries.iter().enumerate() {
+            let Entry::Turn(turn) = entry else { continue };
+            history.apply(turn);
+            match turn {
+                TurnEntry::Input { .. } => input = index,
+                TurnEntry::Response(_) => response = index,
+                _ => {}
+            }
+        }
+        entries[input..].iter().for_each(|entry| calls.remember(entry));
+        entries.drain(..response);
+        Self { parts, session, history, earlier: entries, calls, stale: false }
+    }
+
+    /// The thread's name.
+    pub fn thread(&self) -> &str {
+        self.session.thread().name()
+    }
+
+    /// What the user has said in it, as far as the model still sees.
+    pub fn prompts(&self) -> impl Iterator<Item = String> {
+        let prompts = self.history.input().iter().filter(|held| held.role == Role::Prompt);
+        prompts.map(|held| Object::of(&held.item).message_text())
+    }
+
+    /// Runs the loop until it has an answer, or cannot go on.
+    ///
+    /// A service that fails, a refusal and a spent budget each give a [`Reply`] that says so. `Err`
+    /// is for bad usage, or a journal that cannot be written. Dropping the future stops the run.
+    /// After that, or after [`Status::Waiting`], open the thread again to go on with it.
+    pub async fn run(&mut self, run: impl Into<Run>) -> Result<Reply> {
+        let Run { input, model, settings, listener, approver, verdicts } = run.into();
+        let cure = "drop this conversation, and open the thread again";
+        ensure!(!self.stale, usage("the last run stopped among its calls", cure));
+        let earlier = self.history.setup.clone();
+        let (answered, own) = match &input {
+            Some(items) => (input::check_items(items, &self.history)?, settings),
+            None => (HashSet::new(), settings.or(self.resumable()?.settings.clone())),
+        };
+        self.check_verdicts(&verdicts)?;
+        input::check_settings(&own, self.session.tools())?;
+        let settings = request::configured(own.clone(), &self.parts.config.model)?;
+        let schema = request::answer_schema(&settings)?;
+        let model = model.unwrap_or_else(|| self.parts.model.clone());
+        let link = model.link(&self.parts, earlier.as_deref(), input.is_none())?;
+
+        let setup = self.setup(&link, own);
+        let listener = self.calls.watching(listener.unwrap_or_else(|| self.parts.listener.clone()));
+        let approver = approver.or_else(|| self.session.approver().cloned());
+        self.stale = true;
+        let mut driver = Driver {
+            parts: &self.parts,
+            history: &mut self.history,
+            earlier: std::mem::take(&mut self.earlier),
+            session: self.session.with_listener(listener.clone()).with_approver(approver),
+            listener,
+            calls: self.calls.clone(),
+            offer: Offer::new(&self.parts, &link, self.session.tools()),
+            link,
+            settings,
+            head: None,
+            spent: Spent::default(),
+        };
+        driver.begin(setup, verdicts, input, &answered).await?;
+        let mut reply = driver.drive().await?;
+        schema.iter().for_each(|schema| answer::conform(&mut reply, schema));
+        let (status, message) = (reply.status, reply.error.clone());
+        driver.record(TurnEntry::Ended { at: Timestamp::now(), status, message }).await?;
+        driver.session.thread().flush().await?;
+        reply.usage = driver.spent.usage;
+        reply.calls = self.calls.calls();
+        reply.thread = self.thread().into();
+        self.stale = status == Status::Waiting;
+        Ok(reply)
+    }
+
+    fn setup(&self, link: &Link, settings: Settings) -> Setup {
+        Setup {
+            at: Timestamp::now(),
+            endpoint: link.endpoint(),
+            model: link.name().map(str::to_owned),
+            programs: link.programs,
+            tools: self.session.tools().len(),
+            settings,
+        }
+    }
+
+    /// The run to resume. Without its tools, every open call would fail for good.
+    fn resumable(&self) -> Result<&Setup> {
+        let name = self.thread();
+        let setup = self.history.setup.as_deref().filter(|_| self.history.next > 0);
+        let setup = setup.ok_or_else(|| {
+            usage(format!("there is no thread `{name}` to resume"), "`ptc-host threads` lists them")
+        })?;
+        let (had, has) = (setup.tools, self.session.tools().len());
+        if had > 0 && has == 0 && self.history.answer.is_empty() {
+            let cure = "give the same --tools and --config as when it began";
+            return Err(usage(format!("thread `{name}` had tools, and none is loaded now"), cure));
+        }
+        Ok(setup)
+    }
+
+    fn check_verdicts(&self, verdicts: &[Verdict]) -> Result<()> {
+        let pending = self.session.pending();
+        let mut waiting: Vec<_> = pending.iter().map(|request| request.id.as_str()).collect();
+        let cure = match waiting.as_slice() {
+            [] => "nothing in this thread is waiting".into(),
+            ids => format!("answer any of these, once each: {}", ids.join(", ")),
+        };
+        for Verdict { id, .. } in verdicts {
+            let index = waiting.iter().position(|waiting| waiting == id);
+            waiting.remove(index.ok_or_else(|| usage(format!("no call waits as `{id}`"), &cure))?);
+        }
+        Ok(())
+    }
+}
+
+impl Driver<'_> {
+    async fn begin(
+        &mut self,
+        setup: Setup,
+        verdicts: Vec<Verdict>,
+        input: Option<Vec<Item>>,
+        answered: &HashSet<String>,
+    ) -> Result<()> {
+        self.record(TurnEntry::Began(Arc::new(setup))).await?;
+        let tools = self.session.tools().iter().filter(|_| self.link.programs == ProgramMode::Off);
+        let idle =
+            tools.filter(|tool| !tool.spec.callers.direct).map(|tool| tool.spec.name.as_str());
+        let idle = idle.collect::<Vec<_>>().join(", ");
+        if !idle.is_empty() {
+            self.notice(&format!(
+                "programs are off, so tools for programs are not offered: {idle}"
+            ));
+        }
+        for Verdict { id, approved, by } in verdicts {
+            self.session.answer(&id, approved, &by).await?;
+        }
+        let Some(items) = input else { return Ok(()) };
+        self.calls.clear();
+        self.settle_calls(answered).await?;
+        self.session.begin_run();
+        let (at, first) = (Timestamp::now(), self.history.next);
+        self.record(TurnEntry::Input { at, first, items }).await
+    }
+}

@@ -1,0 +1,140 @@
+//! What a run gives back.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Citation;
+use crate::{
+    approval::ApprovalRequest,
+    event::{Event, Listener, Status, Usage},
+    journal::Entry,
+    program,
+    text::shorten,
+    tool::{FailureCode, Place, ToolFailure},
+};
+
+/// How a run ended, and what it did. Every text in it is untrusted.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// How it ended.
+    pub status: Status,
+    /// The thread's name.
+    pub thread: String,
+    /// The answer, the refusal, or as much as was written before a cut.
+    pub answer: Option<String>,
+    /// Why there is no whole answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The sources that the answer cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
+    /// This run's tokens.
+    pub usage: Usage,
+    /// Every call since the latest input, those inside programs too.
+    pub calls: Vec<CallSummary>,
+    /// The calls that wait for approval.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<ApprovalRequest>,
+    /// The items that ended the run: its messages, and its calls of the caller's own functions.
+    #[serde(skip)]
+    pub output: Vec<Arc<RawValue>>,
+}
+
+impl Reply {
+    pub(super) fn new(status: Status) -> Self {
+        Self {
+            status,
+            thread: String::new(),
+            answer: None,
+            error: None,
+            citations: Vec::new(),
+            usage: Usage::default(),
+            calls: Vec::new(),
+            pending: Vec::new(),
+            output: Vec::new(),
+        }
+    }
+
+    pub(super) fn stopped(status: Status, why: impl Into<String>) -> Self {
+        Self { error: Some(why.into()), ..Self::new(status) }
+    }
+}
+
+/// One call, without its values.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct CallSummary {
+    /// The tool's name.
+    pub tool: String,
+    /// How long it took, in milliseconds.
+    pub ms: f64,
+    /// How it failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<FailureCode>,
+    /// The start of the failure's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// The calls since the latest input. A resumed run may report one again, so they go by place.
+#[derive(Clone, Default)]
+pub(super) struct CallLog(Arc<Mutex<BTreeMap<Place, CallSummary>>>);
+
+impl CallLog {
+    pub fn remember(&self, entry: &Entry) {
+        if let Entry::CallEnded(call, end) = entry {
+            let failure = end.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
+            self.add(call.place, &call.tool, end.elapsed, failure);
+        }
+    }
+
+    /// Marks a call as failed, keeping its time if it has one.
+    pub fn fail(&self, place: Place, tool: &str, failure: &ToolFailure) {
+        let ms = self.0.lock().get(&place).map_or(0.0, |call| call.ms);
+        self.add(place, tool, Duration::from_secs_f64(ms / 1000.0), Some(failure));
+    }
+
+    fn add(&self, place: Place, tool: &str, elapsed: Duration, failure: Option<&ToolFailure>) {
+        let summary = CallSummary {
+            tool: shorten(tool, 128).into(),
+            ms: elapsed.as_micros() as f64 / 1000.0,
+            code: failure.map(|failure| failure.code),
+            error: failure.map(|failure| shorten(&failure.error, 300).into()),
+        };
+        self.0.lock().insert(place, summary);
+    }
+
+    /// A listener that logs calls and failed programs, and passes every event on.
+    pub fn watching(&self, listener: Listener) -> Listener {
+        let log = self.clone();
+        Arc::new(move |event| {
+            match *event {
+                Event::CallEnded { place, tool, elapsed, outcome, .. } => {
+                    log.add(place, tool, elapsed, outcome.as_ref().err());
+                }
+                Event::ServiceCall { place, tool, failed } => {
+                    let failure = FailureCode::Failed.because("it failed at the service");
+                    log.add(place, tool, Duration::ZERO, failed.then_some(&failure));
+                }
+                Event::ProgramEnded { place, output, failed: true } => {
+                    let failure = FailureCode::Failed.because(output);
+                    log.add(place, program::TOOL_NAME, Duration::ZERO, Some(&failure));
+                }
+                _ => {}
+            }
+            listener(event);
+        })
+    }
+
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+
+    pub fn calls(&self) -> Vec<CallSummary> {
+        self.0.lock().values().cloned().collect()
+    }
+}

@@ -1,0 +1,193 @@
+//! Saves the model's side of a run to a file, and plays it back.
+//!
+//! The file is JSON Lines, made to be written by hand too. Before each `response` stand the
+//! prompts and outputs that the host must send to get it.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use super::{Fault, Item, Object, Response, item};
+use crate::{error::usage, text::shorten};
+
+/// In a file, this string matches any value.
+const ANY: &str = "<any>";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    Note(String),
+    Prompt(String),
+    /// A call's result.
+    Output(Item),
+    /// Any other input item.
+    Item(Item),
+    Response(Item),
+}
+
+impl Line {
+    fn of_sent(sent: &Item) -> Self {
+        let fields = Object::of(sent);
+        match (fields.kind().as_str(), fields.text("content"), fields.text_or_json("output")) {
+            ("message", Some(text), _) if fields.is("role", "user") => Self::Prompt(text),
+            ("function_call_output", _, Some(output)) => Self::Output(
+                RawValue::from_string(output.clone()).map_or_else(|_| item(&output), Into::into),
+            ),
+            _ => Self::Item(sent.clone()),
+        }
+    }
+
+    /// Line breaks in JSON text can only be white space.
+    fn text(&self) -> String {
+        item(self).get().replace(['\n', '\r'], " ")
+    }
+}
+
+pub(crate) struct Recorder {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl Recorder {
+    /// The file is left alone until there is a response to put in it.
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, file: None }
+    }
+
+    /// A recording that starts in the middle of a thread is added to the end of the file.
+    pub fn add(&mut self, sent: &[Item], response: &Response, midway: bool) -> Result<()> {
+        let mut fields = Object::default();
+        fields.set("output", &response.items);
+        response.details.iter().for_each(|(key, value)| fields.set(key, value));
+        let lines = sent.iter().map(Line::of_sent).chain([Line::Response(item(&fields))]);
+        let text: String = lines.map(|line| line.text() + "\n").collect();
+        let written = self.open(midway).and_then(|file| file.write_all(text.as_bytes()));
+        written.with_context(|| format!("cannot record to `{}`", self.path.display()))
+    }
+
+    fn open(&mut self, append: bool) -> std::io::Result<&mut File> {
+        let mut options = File::options();
+        options.create(true).write(true).append(append).truncate(!append);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = self.file.take().map_or_else(|| options.open(&self.path), Ok)?;
+        Ok(self.file.insert(file))
+    }
+}
+
+pub(crate) struct Replay {
+    path: PathBuf,
+    exchanges: Vec<Exchange>,
+    notes: Vec<String>,
+    played: usize,
+}
+
+struct Exchange {
+    /// Each with its line number.
+    expected: Vec<(usize, Line)>,
+    line: usize,
+    response: Item,
+}
+
+impl Replay {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let text = fs::read_to_string(path).map_err(|error| {
+            usage(format!("cannot read the replay `{name}`: {error}"), "make one with --record")
+        })?;
+        let (mut exchanges, mut notes, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+        for (line, text) in lines.filter(|(_, text)| !text.trim().is_empty()) {
+            let form =
+                "each line is an object with one key: note, prompt, response, output or item";
+            match serde_json::from_str(text)
+                .map_err(|e| usage(format!("{name}:{line}: {e}"), form))?
+            {
+                Line::Note(note) => notes.push(note),
+                Line::Response(response) => {
+                    exchanges.push(Exchange {
+                        expected: std::mem::take(&mut expected),
+                        line,
+                        response,
+                    });
+                }
+                sent => expected.push((line, sent)),
+            }
+        }
+        Ok(Self { path: path.into(), exchanges, notes, played: 0 })
+    }
+
+    /// What the file says of itself. Only the first caller gets it.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notes)
+    }
+
+    /// Whether any of its output items passes `test`.
+    pub fn holds(&self, test: impl Fn(Object) -> bool) -> bool {
+        self.exchanges.iter().any(|e| Object::of(&e.response).objects("output").any(&test))
+    }
+
+    /// The response to `sent`. A thread whose `previous` response is in the file goes on from there.
+    pub fn next(&mut self, previous: &[Item], sent: &[Item]) -> Result<Response, Fault> {
+        if self.played == 0 && !previous.is_empty() {
+            let previous = parse(item(&previous).get());
+            let earlier = &self.exchanges[..self.exchanges.len().saturating_sub(1)];
+            let found = earlier.iter().position(|e| parse(e.response.get())["output"] == previous);
+            self.played = found.map_or(0, |index| index + 1);
+        }
+        let (name, sent) = (self.path.display(), sent.iter().map(Line::of_sent));
+        let sent: Vec<_> = sent.map(|line| line.text()).collect();
+        let Some(exchange) = self.exchanges.get(self.played) else {
+            let sent = sent.join("\n");
+            let sent = shorten(&sent, 4000);
+            return Err(Fault::fatal(format!(
+                "the replay `{name}` has no response left for:\n{sent}"
+            )));
+        };
+        for index in 0..sent.len().max(exchange.expected.len()) {
+            let expected = exchange.expected.get(index);
+            let line = expected.map_or(exchange.line, |(line, _)| *line);
+            let expected = expected.map_or("nothing".into(), |(_, expected)| expected.text());
+            let actual = sent.get(index).map_or("nothing", String::as_str);
+            if let Some(place) = difference(&parse(&expected), &parse(actual)) {
+                let (expected, actual) = (shorten(&expected, 4000), shorten(actual, 4000));
+                return Err(Fault::fatal(format!(
+                    "the run differs from the replay at {name}:{line}{place}\n- {expected}\n+ {actual}"
+                ))
+                .hint(format!("check the prompt and --tools; write \"{ANY}\" for a value that varies")));
+            }
+        }
+        self.played += 1;
+        Response::read(&Object::of(&exchange.response), Vec::new())
+    }
+}
+
+/// What cannot be parsed is compared as text.
+fn parse(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_else(|_| json.into())
+}
+
+/// Where `actual` first differs, such as `, in /output/units`.
+fn difference(expected: &Value, actual: &Value) -> Option<String> {
+    fn find(expected: &Value, actual: &Value) -> Option<String> {
+        match (expected, actual) {
+            (Value::Object(old), Value::Object(new)) if old.len() == new.len() => {
+                old.iter().find_map(|(key, old)| {
+                    let inner = new.get(key).map_or(Some(String::new()), |new| find(old, new))?;
+                    Some(format!("/{key}{inner}"))
+                })
+            }
+            (Value::Array(old), Value::Array(new)) if old.len() == new.len() => (0..)
+                .zip(old.iter().zip(new))
+                .find_map(|(index, (old, new))| Some(format!("/{index}{}", find(old, new)?))),
+            _ => (expected != actual && expected != ANY).then(String::new),
+        }
+    }
+    find(expected, actual).map(|path| if path.is_empty() { path } else { format!(", in {path}") })
+}
