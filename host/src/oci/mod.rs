@@ -1,8 +1,13 @@
-//! Ships plugins through OCI registries.
+//! Ships plugins through OCI registries, and pins the ones that arrive.
+//!
+//! Nothing here runs a plugin or grants it anything.
 
-use std::path::Path;
+mod address;
+mod digest;
+mod lock;
+mod registry;
 
-/// Refuses a plugin file that a lock file pins to other bytes.
-pub(crate) fn check_pin(_plugin: &Path, _digest: &str) -> anyhow::Result<()> {
-    Ok(())
-}
+pub(crate) use address::Address;
+pub(crate) use digest::{digest_of, digest_of_file};
+pub(crate) use lock::{Lock, Pin, check_pin, is_plugin_file_name};
+pub(crate) use registry::{Registry, Release};

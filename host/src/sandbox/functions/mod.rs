@@ -1,13 +1,23 @@
 //! The second form of plugin: any component, whose exported functions are its tools.
+//!
+//! This module turns WIT types into JSON Schema and WIT values into JSON and back. It runs no
+//! guest. The types are the guest's to choose, so every walk over them has a budget.
+
+mod docs;
+mod exports;
+mod from_json;
+mod schema;
+mod to_json;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use wasmtime::{
-    Engine,
-    component::{Component, Val, types::ComponentFunc},
-};
+use wasmtime::{Engine, component::Component};
 
-use crate::tool::{ToolFailure, ToolSpec};
+use self::{docs::Docs, exports::Function, schema::Schemas};
+pub(super) use self::{from_json::parameters, to_json::result};
+use crate::{
+    text::shorten,
+    tool::{Callers, Schema, ToolSpec},
+};
 
 /// Where a function is among a component's exports.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,25 +33,71 @@ pub(crate) struct Skipped {
     pub reason: String,
 }
 
+impl Skipped {
+    fn new(interface: Option<&str>, name: &str, reason: impl Into<String>) -> Self {
+        let name = shorten(name, 200);
+        let function = match interface {
+            Some(interface) => format!("{}#{name}", shorten(interface, 200)),
+            None => name.into(),
+        };
+        Self { function, reason: reason.into() }
+    }
+}
+
 /// Output schemas describe the bare value: the caller wraps whatever is not an object.
 pub(super) fn describe(
-    _engine: &Engine,
-    _component: &Component,
-    _bytes: &[u8],
+    engine: &Engine,
+    component: &Component,
+    bytes: &[u8],
 ) -> (Vec<(ToolSpec, Export)>, Vec<Skipped>) {
-    unimplemented!()
+    let (functions, mut skipped) = exports::functions(engine, component);
+    let docs = Docs::read(bytes);
+    let mut schemas = Schemas::new(&docs);
+    let mut tools = Vec::new();
+    for function in functions {
+        match spec(&function, &docs, &mut schemas) {
+            Ok(spec) => tools.push((spec, function.export)),
+            Err(reason) => {
+                let Export { interface, function } = function.export;
+                skipped.push(Skipped::new(interface.as_deref(), &function, reason));
+            }
+        }
+    }
+    (tools, skipped)
 }
 
-/// The parameters for arguments that fit the schema.
-pub(super) fn parameters(_ty: &ComponentFunc, _arguments: &Value) -> Result<Vec<Val>, ToolFailure> {
-    unimplemented!()
+fn spec(function: &Function, docs: &Docs, schemas: &mut Schemas) -> Result<ToolSpec, String> {
+    let name = function.tool_name.clone()?;
+    let interface = function.export.interface.as_deref().map(short_name);
+    let (input, output) = schemas.of_function(&function.ty, interface)?;
+    let undocumented = || match interface {
+        Some(interface) => format!("The `{name}` function of `{}`.", shorten(interface, 200)),
+        None => format!("The `{name}` function."),
+    };
+    Ok(ToolSpec {
+        description: docs
+            .function(interface, &function.export.function)
+            .unwrap_or_else(undocumented),
+        input: Schema::new(input)?,
+        output: Some(Schema::new(output)?),
+        callers: Callers::ANY,
+        needs: Vec::new(),
+        name,
+    })
 }
 
-/// The function's result as JSON text. A `result`'s error is `failed`.
-pub(super) fn result(
-    _ty: &ComponentFunc,
-    _results: &[Val],
-    _limit: usize,
-) -> Result<String, ToolFailure> {
-    unimplemented!()
+/// A WIT name as a JavaScript identifier. WIT has no `_`, so distinct names stay distinct.
+fn identifier(name: &str) -> String {
+    name.replace('-', "_")
+}
+
+/// `acme:shop/orders@1.2.3` without its version.
+fn unversioned(interface: &str) -> &str {
+    interface.split_once('@').map_or(interface, |(path, _)| path)
+}
+
+/// The `orders` of `acme:shop/orders@1.2.3`.
+fn short_name(interface: &str) -> &str {
+    let path = unversioned(interface);
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

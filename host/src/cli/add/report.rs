@@ -1,0 +1,131 @@
+//! What `add` tells the operator of a plugin.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::changes::Changes;
+use crate::{
+    cli::print,
+    config::PluginLocation,
+    oci::Pin,
+    policy::needs,
+    sandbox::Plugin,
+    text::{one_line, shorten},
+};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Status {
+    Added,
+    Updated,
+    /// The pin was right, and the file was missing or had changed.
+    Restored,
+    Unchanged,
+}
+
+pub(super) struct Report {
+    pub status: Status,
+    pub dry_run: bool,
+    pub path: PathBuf,
+    pub pin: Pin,
+    pub plugin: Arc<Plugin>,
+    /// For an update, if the old version still loads.
+    pub changes: Option<Changes>,
+    pub has_attachments: bool,
+}
+
+impl Report {
+    pub(super) fn print(&self, json: bool) {
+        let lines = if json { vec![self.json().to_string()] } else { self.lines() };
+        lines.iter().for_each(|line| print(&one_line(line)));
+    }
+
+    /// A table to paste into the configuration, if the plugin asks for anything.
+    fn grant(&self) -> Option<String> {
+        let mut asked = self.plugin.tools().flat_map(|tool| &tool.needs).peekable();
+        asked.peek()?;
+        let from = PluginLocation::File(std::path::absolute(&self.path).ok()?);
+        Some(needs::pasteable(&from.stem(), &from, asked))
+    }
+
+    fn json(&self) -> Value {
+        let tools = self.plugin.tools().map(|tool| {
+            let needs: Vec<_> = tool.needs.iter().map(ToString::to_string).collect();
+            json!({"name": tool.name, "description": tool.description, "needs": needs})
+        });
+        json!({
+            "status": self.status,
+            "dry_run": self.dry_run,
+            "path": self.path.to_string_lossy(),
+            "reference": self.pin.reference,
+            "manifest": self.pin.manifest,
+            "digest": self.pin.digest,
+            "tools": Value::from_iter(tools),
+            "skipped": self.plugin.skipped(),
+            "changes": self.changes,
+            "suggested_grant": self.grant(),
+        })
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let verb = match (self.status, self.dry_run) {
+            (Status::Unchanged, _) => "Already have",
+            (Status::Added, false) => "Added",
+            (Status::Added, true) => "Would add",
+            (Status::Updated, false) => "Updated",
+            (Status::Updated, true) => "Would update",
+            (Status::Restored, false) => "Restored",
+            (Status::Restored, true) => "Would restore",
+        };
+        let mut lines = vec![
+            format!("{verb} {} from {}", self.path.display(), self.pin.reference),
+            format!("Digest: {}", self.pin.digest),
+        ];
+        let mut section = |title: &str, body: Vec<String>| {
+            lines.extend([String::new(), title.into()]);
+            lines.extend(body.iter().map(|line| format!("  {line}")));
+        };
+        section("Tools:", self.tool_lines());
+        if self.status == Status::Updated {
+            match self.changes.as_ref().map(Changes::lines) {
+                Some(changes) if changes.is_empty() => {
+                    section("Its code differs, but its tools and needs are the same.", changes);
+                }
+                Some(changes) => section("Changes:", changes),
+                None => section(
+                    "The old version is missing or does not load, so it cannot be compared.",
+                    vec![],
+                ),
+            }
+            section(
+                "Whatever your configuration grants to this file goes to the new code.",
+                vec![],
+            );
+        }
+        if self.has_attachments {
+            section("Its other layers, such as a policy, were left in the registry.", vec![]);
+        }
+        match self.grant() {
+            Some(grant) => section(
+                "Nothing was granted. To meet its needs, edit this into your configuration:",
+                grant.lines().map(String::from).collect(),
+            ),
+            None => section("It declares no needs, and nothing was granted.", vec![]),
+        }
+        lines
+    }
+
+    fn tool_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for tool in self.plugin.tools() {
+            let summary = tool.description.lines().next().unwrap_or_default();
+            lines.push(format!("{}: {}", tool.name, shorten(summary, 160)));
+            lines.extend(tool.needs.iter().map(|need| format!("  needs {need}")));
+        }
+        let skipped = self.plugin.skipped().iter();
+        lines.extend(skipped.map(|s| format!("({} is not a tool: {})", s.function, s.reason)));
+        lines
+    }
+}
