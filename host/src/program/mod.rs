@@ -23,7 +23,7 @@ impl Programs {
 
     /// The spec of `run_program`, declaring those of `tools` that a program may call.
     pub fn spec(&self, _tools: &[Arc<Tool>]) -> crate::tool::ToolSpec {
-        unimplemented!()
+        crate::tool::ToolSpec { name: TOOL_NAME.into(), ..crate::search::Search::new(&[]).spec() }
     }
 
     /// Runs the program in `item`, first replaying what `history` holds of it.
@@ -37,3 +37,7 @@ impl Programs {
         unimplemented!()
     }
 }
+// TEMP
+pub(crate) fn declaration(s: &crate::tool::ToolSpec) -> String { s.input.json().to_string() }
+pub(crate) fn code_of(_: &str) -> Result<String, crate::tool::ToolFailure> { Err(crate::tool::FailureCode::InvalidArguments.because("x")) }
+impl Programs { pub fn spec_with_search(&self, t: &[Arc<Tool>], _: &str) -> crate::tool::ToolSpec { self.spec(t) } }

@@ -1,0 +1,148 @@
+//! One live connection to a server: the handshake, the list of tools, and calls.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rmcp::{
+    RoleClient, ServiceError,
+    model::{
+        CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest,
+        ListToolsRequest, PaginatedRequestParams, ProtocolVersion,
+    },
+    service::{
+        ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
+    },
+};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::{sync::RwLock, time::timeout};
+
+use super::{endpoint::Endpoint, fault, process::Process};
+
+/// A result comes twice, as text and as data, so this is several times the limit on output.
+pub(super) const LONGEST_MESSAGE: usize = 64 << 20;
+const MOST_TOOLS: usize = 10_000;
+const MOST_LISTED_BYTES: usize = 64 << 20;
+/// For telling a server that we are leaving.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// It declares no capability: a server cannot ask for the model, a person or our folders.
+type Service = RunningService<RoleClient, ClientConfig>;
+
+pub(super) struct Connection {
+    /// Calls share it, and only closing takes it alone.
+    service: RwLock<Service>,
+    process: Option<Process>,
+}
+
+impl Connection {
+    /// Connects and lists the tools, as the server wrote them, within the start-up limit.
+    pub async fn open(endpoint: &Endpoint) -> Result<(Self, Vec<Value>)> {
+        let limit = endpoint.config.startup_timeout;
+        let mut process = None;
+        let opening = async {
+            let service = negotiate(endpoint, &mut process).await?;
+            let listed = list_tools(&service).await.context("it did not list its tools")?;
+            anyhow::Ok((service, listed))
+        };
+        let error = match timeout(limit, opening).await {
+            Ok(Ok((service, listed))) => {
+                return Ok((Self { service: service.into(), process }, listed));
+            }
+            Ok(Err(error)) => format!("{error:#}"),
+            Err(_) => {
+                let limit = humantime::format_duration(limit);
+                format!("it did not answer within {limit} (`startup_timeout`)")
+            }
+        };
+        let ending = match process {
+            Some(process) => process.autopsy().await,
+            None => String::new(),
+        };
+        Err(anyhow!(endpoint.redact(error + &ending)))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.service.try_read().is_ok_and(|service| !service.is_transport_closed())
+    }
+
+    pub async fn call(
+        &self,
+        params: CallToolRequestParams,
+    ) -> Result<CallToolResult, ServiceError> {
+        self.service.read().await.call_tool(params).await
+    }
+
+    /// The end of what its process wrote to stderr, as a clause to add to a message.
+    pub fn last_words(&self) -> String {
+        self.process.as_ref().map(Process::last_words).unwrap_or_default()
+    }
+
+    pub async fn close(&self) {
+        _ = timeout(FAREWELL, async { self.service.write().await.close().await }).await;
+        if let Some(process) = &self.process {
+            process.stop().await;
+        }
+    }
+}
+
+/// Revision 2026-07-28 begins with `discover`, and earlier ones with `initialize`. A process gets
+/// `initialize` first, since older ones exit or fall silent at anything else.
+async fn negotiate(endpoint: &Endpoint, process: &mut Option<Process>) -> Result<Service> {
+    use ClientLifecycleMode::{Auto, Initialize};
+    let newest = Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
+    let over_http = endpoint.config.url.is_some();
+    let (first, second) = if over_http { (newest, Initialize) } else { (Initialize, newest) };
+    let started = match start(endpoint, process, first).await? {
+        Err(error) if fault::is_refusal(&error, over_http) => {
+            start(endpoint, process, second).await?
+        }
+        started => started,
+    };
+    started.map_err(|error| anyhow!(fault::explain_handshake(error)))
+}
+
+async fn start(
+    endpoint: &Endpoint,
+    process: &mut Option<Process>,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Result<Service, ClientInitializeError>> {
+    let us = ClientConfig::new(ClientCapabilities::default(), crate::mcp::implementation())
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    if let Some(url) = &endpoint.config.url {
+        return Ok(serve_client_with_lifecycle(us, endpoint.http(url).await?, lifecycle).await);
+    }
+    *process = None;
+    let (started, pipes) = Process::start(&endpoint.config, endpoint.environment().await?)?;
+    *process = Some(started);
+    let pipes = pipes.with_max_line_length(LONGEST_MESSAGE);
+    Ok(serve_client_with_lifecycle(us, pipes, lifecycle).await)
+}
+
+/// Reads pages as plain JSON, since `rmcp`'s own list fails whole on one malformed tool.
+async fn list_tools(service: &Service) -> Result<Vec<Value>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page {
+        tools: Vec<Value>,
+        next_cursor: Option<String>,
+    }
+
+    let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+    loop {
+        let params = PaginatedRequestParams::default().with_cursor(cursor.clone());
+        let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
+        let page = service.send_request(request).await.map_err(|e| anyhow!(fault::explain(&e)))?;
+        let page = serde_json::to_vec(&page)?;
+        bytes += page.len();
+        let page: Page = serde_json::from_slice(&page)?;
+        tools.extend(page.tools);
+        ensure!(
+            tools.len() <= MOST_TOOLS && bytes <= MOST_LISTED_BYTES,
+            "the list is past {MOST_TOOLS} tools or {MOST_LISTED_BYTES} bytes",
+        );
+        let Some(next) = page.next_cursor.filter(|next| !next.is_empty()) else { return Ok(tools) };
+        ensure!(cursor.as_ref() != Some(&next), "it gives the same page again and again");
+        cursor = Some(next);
+    }
+}

@@ -1,0 +1,214 @@
+//! Puts a call's requests for approval to the person behind the client.
+//!
+//! Up to revision 2025-11-25 the server sends a request of its own. From 2026-07-28 it answers
+//! the call with its question, and the client sends the call again with the reply. The first
+//! attempt is kept waiting meanwhile, so nothing in a program runs twice.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use rmcp::{
+    RoleServer,
+    model::{
+        CallToolResponse, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+        ElicitationSchema, ErrorData, InputRequest, InputRequiredResult, InputResponses,
+    },
+    service::RequestContext,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Offer, reply::reply};
+use crate::{
+    approval::{ApprovalRequest, Approver, Verdict},
+    dispatch::{Halt, Session},
+    text::one_line,
+    tool::Outcome,
+};
+
+/// How long a person has to answer.
+const PATIENCE: Duration = Duration::from_secs(600);
+/// A client's calls that may wait for a person at once. More are denied.
+const MOST_WAITING: usize = 256;
+/// Enough for a call that nobody approved to put its denial on record.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// The key of the one question in an answer to a call.
+const QUESTION: &str = "approval";
+
+type Context = RequestContext<RoleServer>;
+type ParkedCalls = Mutex<HashMap<String, Parked>>;
+
+/// Whether the client can show a form. One that names no mode means forms.
+pub(super) fn is_possible(context: &Context) -> bool {
+    let modes = context.client_capabilities().and_then(|all| all.elicitation);
+    modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+/// Runs the calls of one client that can be asked.
+pub(super) struct Elicitor {
+    offer: Arc<Offer>,
+    session: Session,
+    seats: Arc<Semaphore>,
+    parked: Arc<ParkedCalls>,
+}
+
+struct Running {
+    tool: String,
+    arguments: String,
+    work: BoxFuture<'static, Result<Outcome, Halt>>,
+    questions: mpsc::UnboundedReceiver<Question>,
+    seat: Option<OwnedSemaphorePermit>,
+}
+
+struct Parked {
+    running: Running,
+    asked: Question,
+    expiry: AbortOnDropHandle<()>,
+}
+
+impl Elicitor {
+    pub fn new(offer: Arc<Offer>, session: Session) -> Self {
+        let seats = Arc::new(Semaphore::new(MOST_WAITING));
+        Self { offer, session, seats, parked: Arc::default() }
+    }
+
+    pub async fn start(
+        &self,
+        tool: String,
+        arguments: String,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (sender, questions) = mpsc::unbounded_channel();
+        let name = self.session.thread().user().unwrap_or("mcp client").to_owned();
+        let session = self.session.with_approver(Some(Arc::new(Asker { name, sender })));
+        let (offer, call) = (self.offer.clone(), (tool.clone(), arguments.clone()));
+        let work = async move { offer.call(&session, call.0, call.1).await }.boxed();
+        self.drive(Running { tool, arguments, work, questions, seat: None }, context).await
+    }
+
+    /// Goes on with the call that `state` stands for. A state works once, and only for its call.
+    pub async fn resume(
+        &self,
+        state: &str,
+        (tool, arguments): (&str, &str),
+        replies: &InputResponses,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let parse = |text| serde_json::from_str::<Value>(text).ok();
+        let parked = self.parked.lock().remove(state).filter(|Parked { running, .. }| {
+            running.tool == tool && parse(&running.arguments) == parse(arguments)
+        });
+        let Some(Parked { running, asked, .. }) = parked else {
+            let cause = "`requestState` has expired or is not this call's; call again without it";
+            return Err(ErrorData::invalid_params(cause, None));
+        };
+        asked.answer(replies.get(QUESTION).and_then(|reply| ElicitResult::deserialize(reply).ok()));
+        self.drive(running, context).await
+    }
+
+    async fn drive(
+        &self,
+        mut running: Running,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let ended = loop {
+            let question = tokio::select! {
+                biased;
+                ended = &mut running.work => break ended,
+                Some(question) = running.questions.recv() => question,
+            };
+            running.seat = running.seat.or_else(|| self.seats.clone().try_acquire_owned().ok());
+            if running.seat.is_none() {
+                continue;
+            }
+            if context.protocol_version().is_some_and(|version| !version.has_initialize()) {
+                return Ok(self.park(running, question).into());
+            }
+            let asking =
+                context.peer.create_elicitation_with_timeout(question.form(), Some(PATIENCE));
+            tokio::select! {
+                ended = &mut running.work => break ended,
+                reply = asking => question.answer(reply.ok()),
+            }
+        };
+        reply(&self.session, ended).map(Into::into)
+    }
+
+    fn park(&self, mut running: Running, asked: Question) -> InputRequiredResult {
+        let form = InputRequest::Elicitation(ElicitRequest::new(asked.form()));
+        let state = uuid::Uuid::new_v4().to_string();
+        let result =
+            InputRequiredResult::new(Some([(QUESTION.into(), form)].into()), Some(state.clone()));
+        // A program's other calls hold permits and deadlines, so they must go on running.
+        let task = AbortOnDropHandle::new(tokio::spawn(running.work));
+        running.work = task.map(|ended| ended.map_err(|error| Halt::Broken(error.into()))?).boxed();
+        let expiry = tokio::spawn(expire(Arc::downgrade(&self.parked), state.clone()));
+        let parked = Parked { running, asked, expiry: AbortOnDropHandle::new(expiry) };
+        self.parked.lock().insert(state, parked);
+        result
+    }
+}
+
+async fn expire(calls: Weak<ParkedCalls>, state: String) {
+    tokio::time::sleep(PATIENCE).await;
+    let parked = calls.upgrade().and_then(|calls| calls.lock().remove(&state));
+    if let Some(Parked { running: Running { work, questions, .. }, asked, expiry }) = parked {
+        expiry.detach();
+        drop((asked, questions));
+        _ = tokio::time::timeout(LAST_WORDS, work).await;
+    }
+}
+
+/// Dropping it means no.
+struct Question {
+    request: ApprovalRequest,
+    approve: oneshot::Sender<()>,
+}
+
+impl Question {
+    /// A form with no fields: the person accepts or declines.
+    fn form(&self) -> ElicitRequestParams {
+        let ApprovalRequest { tool, arguments, grants, reason, .. } = &self.request;
+        let mut lines = vec![format!("Allow `{tool}`?"), format!("Arguments: {}", arguments.get())];
+        lines.extend(grants.iter().map(|grant| format!("It can touch: {grant}")));
+        lines.push(format!("Asked because: {reason}"));
+        ElicitRequestParams::FormElicitationParams {
+            meta: None,
+            message: lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n"),
+            requested_schema: ElicitationSchema::new(Default::default()),
+        }
+    }
+
+    fn answer(self, reply: Option<ElicitResult>) {
+        if reply.is_some_and(|reply| reply.action == ElicitationAction::Accept) {
+            _ = self.approve.send(());
+        }
+    }
+}
+
+struct Asker {
+    name: String,
+    sender: mpsc::UnboundedSender<Question>,
+}
+
+#[async_trait]
+impl Approver for Asker {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    async fn decide(&self, request: &ApprovalRequest) -> Verdict {
+        let (approve, approved) = oneshot::channel();
+        _ = self.sender.send(Question { request: request.clone(), approve });
+        approved.await.map_or(Verdict::No, |()| Verdict::Once)
+    }
+}

@@ -1,0 +1,120 @@
+//! Serves streamable HTTP at `/mcp`.
+//!
+//! The router authenticates nobody: it reads the [`User`] that a layer in front has put in the
+//! request. Each user has MCP sessions of their own, and one record of calls and private data
+//! that outlives them all, so reconnecting sheds no rule.
+
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+
+use axum::{
+    Router,
+    body::{Body, to_bytes},
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+};
+use tokio::sync::SetOnce;
+
+use super::{
+    Offer,
+    handler::{Client, Handler},
+    longest_message,
+    message::Envelope,
+};
+use crate::{auth::User, config::ServeConfig};
+
+/// Where the router answers.
+pub(crate) const PATH: &str = "/mcp";
+/// For each user. A session that is idle for five minutes ends by itself.
+const MOST_SESSIONS: usize = 1024;
+
+struct Door {
+    offer: Arc<Offer>,
+    config: StreamableHttpServerConfig,
+    approves: Box<dyn Fn(Option<&User>) -> bool + Send + Sync>,
+    rooms: Mutex<HashMap<Option<User>, Arc<Room>>>,
+}
+
+/// One user's side of the door.
+struct Room {
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+}
+
+/// `address` is where it will listen. `approves` says who may approve their own calls.
+pub(crate) fn router(
+    offer: Offer,
+    address: SocketAddr,
+    approves: impl Fn(Option<&User>) -> bool + Send + Sync + 'static,
+) -> Router {
+    let config = &offer.host.config;
+    let config = StreamableHttpServerConfig::default()
+        .with_allowed_hosts(own_names(address).chain(config.serve.hosts.iter().cloned()))
+        .with_allowed_origins(origins(&config.serve, address))
+        .with_max_request_body_bytes(longest_message(config))
+        .with_json_response(true);
+    let (offer, approves) = (Arc::new(offer), Box::new(approves));
+    let door = Door { offer, config, approves, rooms: Mutex::default() };
+    Router::new().route(PATH, any(answer)).with_state(Arc::new(door))
+}
+
+fn own_names(address: SocketAddr) -> impl Iterator<Item = String> {
+    let listening = match address {
+        _ if address.ip().is_unspecified() => None,
+        SocketAddr::V4(address) => Some(address.ip().to_string()),
+        SocketAddr::V6(address) => Some(format!("[{}]", address.ip())),
+    };
+    ["localhost", "127.0.0.1", "[::1]"].map(String::from).into_iter().chain(listening)
+}
+
+/// Each has its port spelt out, since `rmcp` reads none as any.
+fn origins(config: &ServeConfig, address: SocketAddr) -> Vec<String> {
+    let own = own_names(address).map(|name| format!("http://{name}:{}", address.port()));
+    let configured = config.origins.iter().filter_map(|url| {
+        Some(format!("{}://{}:{}", url.scheme(), url.host_str()?, url.port_or_known_default()?))
+    });
+    own.chain(configured).collect()
+}
+
+impl Door {
+    fn room(&self, user: Option<&User>) -> Arc<Room> {
+        let open = || {
+            let name = user.map(|user| &*user.0);
+            let client = Client::new(self.offer.clone(), name, (self.approves)(user));
+            let handler = Handler(Arc::new(SetOnce::from(client)));
+            let sessions = Arc::new(LocalSessionManager::default());
+            let (factory, config) = (move || Ok(handler.clone()), self.config.clone());
+            let service = StreamableHttpService::new(factory, sessions.clone(), config);
+            Arc::new(Room { service, sessions })
+        };
+        self.rooms.lock().entry(user.cloned()).or_insert_with(open).clone()
+    }
+}
+
+async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
+    let (mut head, body) = request.into_parts();
+    let room = door.room(head.extensions.get());
+    let limit = door.config.max_request_body_bytes;
+    let Ok(body) = to_bytes(body, limit).await else {
+        let cause = format!("a message may hold at most {limit} bytes");
+        return (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response();
+    };
+    if let Ok(envelope) = serde_json::from_slice::<Envelope>(&body) {
+        if envelope.method.as_deref() == Some("initialize")
+            && room.sessions.sessions.read().await.len() >= MOST_SESSIONS
+        {
+            let cause = format!("{MOST_SESSIONS} sessions are open; end some with DELETE");
+            let wait = [(header::RETRY_AFTER, "60")];
+            return (StatusCode::TOO_MANY_REQUESTS, wait, cause).into_response();
+        }
+        if let Some(arguments) = envelope.argument_text() {
+            head.extensions.insert(arguments);
+        }
+    }
+    room.service.handle(Request::from_parts(head, Body::from(body))).await.into_response()
+}

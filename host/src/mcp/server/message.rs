@@ -1,0 +1,121 @@
+//! Reads a client's `tools/call` with its arguments left as text.
+//!
+//! `rmcp` would round a long number in them, and it finds a request's type by trying each in
+//! turn, which takes longer than the call.
+
+use std::borrow::Cow;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorData,
+    InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::config::Config;
+
+/// Well above the usual limit on arguments, so that a call past that limit gets its own error.
+const LONGEST_MESSAGE: usize = 16 << 20;
+const ROOM_FOR_ENVELOPE: usize = 64 << 10;
+
+/// The most bytes that one message from a client may hold.
+pub(crate) fn longest_message(config: &Config) -> usize {
+    let limits = config.plugins.values().map(|plugin| &plugin.limits).chain([&config.limits]);
+    let arguments = limits.map(|limits| limits.resolved().arguments.as_u64() as usize);
+    arguments.map(|bytes| bytes.saturating_add(ROOM_FOR_ENVELOPE)).fold(LONGEST_MESSAGE, usize::max)
+}
+
+/// A call's arguments as the client wrote them, in a request's extensions.
+#[derive(Clone)]
+pub(super) struct ArgumentText(pub String);
+
+/// The outside of any message.
+#[derive(Deserialize)]
+pub(super) struct Envelope<'a> {
+    jsonrpc: Option<JsonRpcVersion2_0>,
+    id: Option<RequestId>,
+    #[serde(borrow)]
+    pub method: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallParams<'a> {
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    #[serde(rename = "_meta")]
+    meta: Option<RequestMetaObject>,
+    input_responses: Option<InputResponses>,
+    request_state: Option<String>,
+}
+
+impl CallParams<'_> {
+    fn argument_text(&self) -> ArgumentText {
+        ArgumentText(self.arguments.map_or("{}", RawValue::get).to_owned())
+    }
+}
+
+impl<'a> Envelope<'a> {
+    fn call(&self) -> Option<CallParams<'a>> {
+        let is_call = self.jsonrpc.is_some() && self.method.as_deref() == Some("tools/call");
+        serde_json::from_str(self.params.filter(|_| is_call)?.get()).ok()
+    }
+
+    pub fn argument_text(&self) -> Option<ArgumentText> {
+        self.call().map(|call| call.argument_text())
+    }
+
+    fn call_request(&self) -> Option<ClientJsonRpcMessage> {
+        let (id, call) = (self.id.clone()?, self.call()?);
+        let arguments = call.argument_text();
+        let mut params = CallToolRequestParams::new(call.name);
+        params.input_responses = call.input_responses;
+        params.request_state = call.request_state;
+        let mut request = CallToolRequest::new(params);
+        request.extensions.insert(arguments);
+        if let Some(meta) = call.meta {
+            request.extensions.insert(meta);
+        }
+        Some(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id))
+    }
+}
+
+/// What came on one line of input.
+pub(super) enum Line {
+    Message(ClientJsonRpcMessage),
+    /// The answer to something that cannot be read.
+    Refused(ServerJsonRpcMessage),
+    /// A blank line, or a broken notification, which may not be answered.
+    Nothing,
+}
+
+impl Line {
+    pub fn read(line: &[u8]) -> Self {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let envelope = serde_json::from_slice::<Envelope>(line).ok();
+        if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
+            return Self::Message(call);
+        }
+        match (serde_json::from_slice(line), envelope) {
+            (Ok(message), _) => Self::Message(message),
+            _ if line.is_empty() => Self::Nothing,
+            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
+            (Err(error), Some(Envelope { id, .. })) => {
+                Self::refused(ErrorData::invalid_request(error.to_string(), None), id)
+            }
+            (Err(error), None) if error.is_data() => {
+                Self::refused(ErrorData::invalid_request(error.to_string(), None), None)
+            }
+            (Err(error), None) => {
+                Self::refused(ErrorData::parse_error(error.to_string(), None), None)
+            }
+        }
+    }
+
+    pub fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
+        Self::Refused(ServerJsonRpcMessage::error(error, id))
+    }
+}

@@ -1,0 +1,15 @@
+//! Offers a host's tools to MCP clients.
+//!
+//! A client stands where the model would: its calls take the same path through dispatch, and it
+//! sees nothing that the model would not.
+
+mod elicit;
+mod handler;
+pub(crate) mod http;
+mod message;
+mod offer;
+mod reply;
+pub(crate) mod stdio;
+
+pub(crate) use message::longest_message;
+pub(crate) use offer::Offer;

@@ -1,0 +1,209 @@
+//! Serves one client on stdin and stdout, until stdin closes.
+//!
+//! Replies that are ready together go out in one write. A client that sends faster than calls
+//! end, or than it reads, is made to wait, so memory stays flat.
+
+use std::{io, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use bytes::BytesMut;
+use futures::StreamExt;
+use rmcp::{
+    RoleServer,
+    model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage},
+    service::{ServerInitializeError, serve_server_with_ct},
+    transport::{
+        Transport,
+        io::{StdioReader, StdioWriter, stdio_pipes},
+    },
+};
+use tokio::{
+    io::AsyncWriteExt,
+    sync::{Semaphore, SetOnce, mpsc},
+    time::timeout,
+};
+use tokio_util::{
+    codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder, FramedRead},
+    sync::CancellationToken,
+    task::AbortOnDropHandle,
+};
+
+use super::{
+    Offer,
+    handler::{Client, Handler},
+    message::Line,
+};
+
+const MOST_IN_FLIGHT: usize = 1024;
+/// Once stdin has closed, the time in which some request must end for the rest to be waited for.
+/// It lets a script pipe its requests in, and bounds the wait after a client has died.
+const GRACE: Duration = Duration::from_secs(4);
+
+/// Serves what `offer` yields, and answers the handshake meanwhile.
+pub(crate) async fn serve(
+    offer: impl Future<Output = Result<Offer>>,
+    longest_message: usize,
+) -> Result<()> {
+    let handler = Handler(Arc::new(SetOnce::new()));
+    // A task of its own, since building a host can hold its thread.
+    let serving = AbortOnDropHandle::new(tokio::spawn(converse(handler.clone(), longest_message)));
+    let mut building = std::pin::pin!(async {
+        _ = handler.0.set(Client::new(Arc::new(offer.await?), None, true));
+        anyhow::Ok(())
+    });
+    let mut serving = std::pin::pin!(async { serving.await? });
+    tokio::select! {
+        built = &mut building => {
+            built?;
+            serving.await
+        }
+        // A fault in the configuration is still worth reporting.
+        served = &mut serving => timeout(GRACE, building).await.unwrap_or(Ok(())).and(served),
+    }
+}
+
+async fn converse(handler: Handler, longest_message: usize) -> Result<()> {
+    let (stdin, stdout) = stdio_pipes();
+    let (outbox, unsent) = mpsc::channel(MOST_IN_FLIGHT);
+    let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
+    let slots = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
+    let lines =
+        Lines(AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], longest_message));
+    let wire = Wire {
+        lines: FramedRead::new(stdin, lines),
+        outbox,
+        slots: slots.clone(),
+        input_ended: input_ended.clone(),
+    };
+    let writing = AbortOnDropHandle::new(tokio::spawn(write(unsent, stdout, stop.clone())));
+    let closing = close(handler.clone(), slots, input_ended, stop.clone());
+    let _closing = AbortOnDropHandle::new(tokio::spawn(closing));
+    match serve_server_with_ct(handler, wire, stop).await {
+        Ok(service) => _ = service.waiting().await?,
+        Err(ServerInitializeError::Cancelled) => {}
+        Err(error) => return Err(error).context("the MCP client's handshake failed"),
+    }
+    _ = timeout(GRACE, writing).await;
+    Ok(())
+}
+
+/// Stops the service once stdin has closed and the requests in flight have ended or stalled.
+async fn close(
+    handler: Handler,
+    slots: Arc<Semaphore>,
+    input_ended: CancellationToken,
+    stop: CancellationToken,
+) {
+    input_ended.cancelled().await;
+    let mut ended = 0;
+    while ended < MOST_IN_FLIGHT {
+        let stalled = async {
+            handler.0.wait().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            Ok(slot) = slots.acquire() => slot.forget(),
+            () = stalled => break,
+        }
+        ended += 1;
+    }
+    stop.cancel();
+}
+
+async fn write(
+    mut unsent: mpsc::Receiver<Vec<u8>>,
+    mut stdout: StdioWriter,
+    stop: CancellationToken,
+) {
+    let _stop = stop.drop_guard();
+    let mut lines = Vec::new();
+    while unsent.recv_many(&mut lines, MOST_IN_FLIGHT).await > 0 {
+        let batch = lines.concat();
+        lines.clear();
+        if stdout.write_all(&batch).await.and(stdout.flush().await).is_err() {
+            return;
+        }
+    }
+}
+
+/// A line that is too long is an item, as an error would end the stream.
+struct Lines(AnyDelimiterCodec);
+
+impl Lines {
+    fn read(
+        &self,
+        decoded: Result<Option<bytes::Bytes>, AnyDelimiterCodecError>,
+    ) -> io::Result<Option<Line>> {
+        let too_long = |_| {
+            let limit = self.0.max_length();
+            let cause = format!("a message is longer than {limit} bytes, and was skipped");
+            Some(Line::refused(ErrorData::invalid_request(cause, None), None))
+        };
+        Ok(decoded.map_or_else(too_long, |line| line.map(|line| Line::read(&line))))
+    }
+}
+
+impl Decoder for Lines {
+    type Item = Line;
+    type Error = io::Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        let decoded = self.0.decode(buffer);
+        self.read(decoded)
+    }
+
+    fn decode_eof(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        let decoded = self.0.decode_eof(buffer);
+        self.read(decoded)
+    }
+}
+
+struct Wire {
+    lines: FramedRead<StdioReader, Lines>,
+    outbox: mpsc::Sender<Vec<u8>>,
+    /// A request holds one until its handler returns.
+    slots: Arc<Semaphore>,
+    input_ended: CancellationToken,
+}
+
+impl Transport<RoleServer> for Wire {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let outbox = self.outbox.clone();
+        async move { outbox.send(encode(&message)?).await.map_err(io::Error::other) }
+    }
+
+    /// `rmcp` drops this future whenever it has other work, so nothing awaits after the read.
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while !self.input_ended.is_cancelled() {
+            let room = self.outbox.reserve().await.ok()?;
+            let slot = self.slots.clone().acquire_owned().await.ok()?;
+            match self.lines.next().await {
+                Some(Ok(Line::Message(mut message))) => {
+                    message.insert_extension(Arc::new(slot));
+                    return Some(message);
+                }
+                Some(Ok(Line::Refused(error))) => room.send(encode(&error).ok()?),
+                Some(Ok(Line::Nothing)) => {}
+                Some(Err(_)) | None => self.input_ended.cancel(),
+            }
+        }
+        // `close` decides when the service ends.
+        std::future::pending().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
+    let mut line = Vec::with_capacity(256);
+    serde_json::to_writer(&mut line, message)?;
+    line.push(b'\n');
+    Ok(line)
+}

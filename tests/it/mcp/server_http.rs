@@ -1,0 +1,146 @@
+//! `ptc-host mcp --listen`.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Stdio},
+};
+
+use reqwest::{RequestBuilder, StatusCode};
+use serde_json::{Value, json};
+
+use super::{
+    peer::{handshake, stateless, text},
+    with_probe,
+};
+use crate::support::Project;
+
+const KEYS: &str = "[serve.keys]\nreporting = { env = 'FIRST' }\nbilling = { env = 'SECOND' }\n";
+
+struct Listening {
+    child: Child,
+    url: String,
+}
+
+fn with_keys(more: &str) -> Project {
+    with_probe(&format!("{more}\n{KEYS}")).env("FIRST", "first-key").env("SECOND", "second-key")
+}
+
+impl Listening {
+    fn start(project: &Project, flags: &[&str]) -> Self {
+        let mut command = project.command(&[&["mcp", "--json", "--listen", "0"], flags].concat());
+        let mut child = command.stderr(Stdio::inherit()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().into();
+        Self { child, url }
+    }
+
+    fn post(&self, method: &str, params: Value) -> RequestBuilder {
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        client
+            .post(&self.url)
+            .header("accept", "application/json, text/event-stream")
+            .json(&message)
+    }
+
+    /// A call with no session.
+    fn call(&self, tool: &str) -> RequestBuilder {
+        self.post("tools/call", json!({ "name": tool, "_meta": stateless(json!({})) }))
+            .header("mcp-protocol-version", "2026-07-28")
+            .header("mcp-method", "tools/call")
+            .header("mcp-name", tool)
+    }
+
+    /// A host that uses this one as its server.
+    fn client(&self, key: &str) -> Project {
+        Project::new().config(&format!(
+            "[mcp.s]\nurl = '{}'\nheaders = {{ Authorization = 'Bearer {key}' }}\n\
+             tools = ['*']\napproval = 'never'",
+            self.url,
+        ))
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+async fn status(request: RequestBuilder) -> StatusCode {
+    request.send().await.unwrap().status()
+}
+
+async fn data(request: RequestBuilder) -> Value {
+    text(&request.send().await.unwrap().json::<Value>().await.unwrap()["result"])
+}
+
+#[tokio::test]
+async fn going_without_a_key_takes_a_flag() {
+    let project = with_probe("");
+    project.run(&["mcp", "--listen", "127.0.0.1:0"]).exits(2).says("[serve.keys]");
+
+    let server = Listening::start(&project, &["--no-auth"]);
+    assert_eq!(data(server.call("counter")).await, json!({ "count": 1 }));
+}
+
+#[test]
+fn keys_must_be_set_and_distinct() {
+    let listen = ["mcp", "--listen", "0"];
+    with_probe(KEYS).env("FIRST", "same-key").run(&listen).exits(2).says("`SECOND` is not set");
+    with_keys("").env("SECOND", "first-key").run(&listen).exits(2).says("the same key");
+}
+
+#[tokio::test]
+async fn a_request_needs_a_key_and_a_known_host_and_origin() {
+    let project =
+        with_keys("[serve]\nhosts = ['tools.example']\norigins = ['https://app.example']");
+    let server = Listening::start(&project, &[]);
+    let keyed = || server.call("counter").bearer_auth("first-key");
+
+    assert_eq!(status(server.call("counter")).await, 401);
+    assert_eq!(status(server.call("counter").bearer_auth("first-ke")).await, 401);
+    for (header, value, expected) in [
+        ("host", "evil.example", 403),
+        ("origin", "https://evil.example", 403),
+        ("origin", "https://app.example:8443", 403),
+        ("origin", "http://localhost:1", 403),
+        ("origin", "null", 403),
+        ("host", "tools.example", 200),
+        ("origin", "https://app.example", 200),
+        ("origin", server.url.trim_end_matches("/mcp"), 200),
+    ] {
+        assert_eq!(status(keyed().header(header, value)).await, expected, "{header}: {value}");
+    }
+    super::eventually("the caller is on record", || {
+        project.run(&["audit", "--json"]).stdout.contains("reporting")
+    });
+}
+
+#[tokio::test]
+async fn a_session_belongs_to_the_caller_who_opened_it() {
+    let project = with_keys("");
+    let server = Listening::start(&project, &[]);
+    let opened = server.post("initialize", handshake(json!({}))).bearer_auth("first-key").send();
+    let session = opened.await.unwrap().headers()["mcp-session-id"].clone();
+    let ping =
+        |key| server.post("ping", json!({})).header("mcp-session-id", &session).bearer_auth(key);
+
+    assert_eq!(status(ping("second-key")).await, 404);
+    assert_eq!(status(ping("first-key")).await, 200);
+}
+
+#[tokio::test]
+async fn a_cap_on_calls_follows_the_caller_across_connections() {
+    let project = with_keys("[tools.counter]\nmax_calls = 2");
+    let server = Listening::start(&project, &[]);
+    let reconnecting = || server.client("first-key").call("s_counter", json!({}));
+
+    assert_eq!(reconnecting(), json!({ "count": 1 }));
+    assert_eq!(data(server.call("counter").bearer_auth("first-key")).await["count"], 1);
+
+    assert!(reconnecting()["error"].as_str().unwrap().contains("denied"));
+    assert_eq!(data(server.call("counter").bearer_auth("first-key")).await["code"], "denied");
+    assert_eq!(data(server.call("counter").bearer_auth("second-key")).await["count"], 1);
+}
