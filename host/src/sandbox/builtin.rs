@@ -6,4 +6,5 @@ macro_rules! embed {
     };
 }
 
-pub(super) const PLUGINS: &[(&str, &[u8])] = embed!("chart", "fetch", "files", "inventory", "time");
+pub(super) const PLUGINS: &[(&str, &[u8])] =
+    embed!("chart", "fetch", "files", "inventory", "sql", "time");
