@@ -1,0 +1,48 @@
+// Write a `ptc-host` plugin as ordinary functions, exported from `plugin.js`.
+//
+// The module's top level runs once, at build time. Every call starts from a copy of what it left,
+// and nothing in memory outlives a call. `fetch` and `console.log` work as they do on the web.
+
+import { ToolError, host } from "./registry.js";
+
+export { InvalidArguments, ToolError, tool } from "./registry.js";
+
+/**
+ * A value from the `env` table of this plugin's configuration.
+ * @param {string} name
+ * @returns {string}
+ */
+export function config(name) {
+  const value = host().config(name);
+  if (value === undefined) {
+    throw new ToolError(`\`${name}\` is not set in this plugin's \`env\` table`);
+  }
+  return value;
+}
+
+/**
+ * The bytes of a file in a granted folder.
+ * @param {string} path Such as `/data/logo.png`.
+ */
+export const readBytes = (path) => host().read(path);
+
+/**
+ * The text of a UTF-8 file in a granted folder.
+ * @param {string} path
+ */
+export const readText = (path) => new TextDecoder("utf-8", { fatal: true }).decode(readBytes(path));
+
+/**
+ * Makes or replaces a file in a folder that is granted for writing.
+ * @param {string} path
+ * @param {string | Uint8Array} contents
+ */
+export function writeFile(path, contents) {
+  host().write(path, typeof contents === "string" ? new TextEncoder().encode(contents) : contents);
+}
+
+/**
+ * The names in a granted folder, sorted.
+ * @param {string} path
+ */
+export const listFolder = (path) => host().list(path).sort();
