@@ -9,7 +9,7 @@ use std::{
 };
 
 use ptc_tool::{Result, ToolError};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::{search::Match, text, walk::Skipped};
@@ -101,11 +101,10 @@ impl Query {
     }
 
     /// The term of each occurrence in `line`.
-    fn terms_in(&self, line: &[u8]) -> Vec<usize> {
+    fn terms_in(&self, line: &str) -> Vec<usize> {
         let mut terms = Vec::new();
         if self.candidates.is_match(line) {
-            let line = String::from_utf8_lossy(line);
-            for word in words(&line).filter(|word| self.candidates.is_match(word.as_bytes())) {
+            for word in words(line).filter(|word| self.candidates.is_match(word)) {
                 let word = word.to_lowercase();
                 let stem = self.stemmer.stem(&word);
                 let occurs = |term: &str| match word.contains(is_unspaced) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ptc_tool::{Result, ToolError, tool};
-use regex::bytes::Regex;
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,13 +47,12 @@ pub struct Match {
 
 impl Match {
     /// Of a long line, this keeps the part around byte `at`.
-    pub fn new(path: &Path, number: usize, line: &[u8], at: usize) -> Self {
+    pub fn new(path: &Path, number: usize, line: &str, at: usize) -> Self {
         let start = at.saturating_sub(EXCERPT_BYTES / 3);
         let start = start.min(line.len().saturating_sub(EXCERPT_BYTES));
         let end = line.len().min(start + EXCERPT_BYTES);
-        let excerpt = String::from_utf8_lossy(&line[start..end]);
+        let excerpt = line[line.floor_char_boundary(start)..line.ceil_char_boundary(end)].trim();
         let mark = |is_cut| if is_cut { "…" } else { "" };
-        let excerpt = excerpt.trim_matches(char::REPLACEMENT_CHARACTER).trim();
         let text = format!("{}{excerpt}{}", mark(start > 0), mark(end < line.len()));
         Self { path: path.display().to_string(), line: number, text }
     }

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// Each read is a call to the host, so they should be few.
@@ -36,13 +36,19 @@ pub fn refuse_binary(bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Visits each line with its number from 1, and gives the length of the text.
-pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &[u8])) -> io::Result<usize> {
+///
+/// A line that is not UTF-8 is read as Windows-1252, or a search would miss its accented words.
+pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<usize> {
     let mut reader = open(path, None)?;
     let (mut number, mut length, mut line) = (1, 0, Vec::new());
     while reader.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut line)? > 0 {
         refuse_binary(&line)?;
         let bare = line.strip_suffix(b"\n").unwrap_or(&line);
-        visit(number, bare.strip_suffix(b"\r").unwrap_or(bare));
+        let bare = bare.strip_suffix(b"\r").unwrap_or(bare);
+        match str::from_utf8(bare) {
+            Ok(text) => visit(number, text),
+            Err(_) => visit(number, &WINDOWS_1252.decode_without_bom_handling(bare).0),
+        }
         number += usize::from(line.ends_with(b"\n"));
         length += line.len();
         line.clear();

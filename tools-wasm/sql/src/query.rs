@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::{
     Result,
     engine::{Engine, explain},
-    names::{is_in_word, key, list, mentions, quote, shorten},
+    names::{after_mentions, is_in_word, key, list, mentions, quote, shorten},
     rows::{Answer, Parameters},
     source::{Found, Kind, Source},
     table::{Column, ReadAs, Survey, Table, proceed_if},
@@ -214,6 +214,14 @@ fn sums(sql: &str, column: &str) -> bool {
             depth == 0
         });
         matches!(function, Some("sum" | "avg" | "total"))
-            && inside.next().is_some_and(|arguments| mentions(arguments, column))
+            && inside.next().is_some_and(|arguments| {
+                after_mentions(arguments, column).iter().any(|rest| !compares(rest))
+            })
     })
+}
+
+/// Whether what follows a name compares it, as in `sum(size = '64 GB')`.
+fn compares(rest: &str) -> bool {
+    let rest = rest.trim_start_matches(['"', '`', ']']).trim_start();
+    ["=", "!=", "<>", "like ", "in ", "in(", "is ", "not "].iter().any(|it| rest.starts_with(it))
 }

@@ -68,3 +68,15 @@ impl JsonSchema for Contact {
 fn json_schema_2020_12_tool(_contact: Contact) -> bool {
     true
 }
+
+/// A tool that the recorded programs call.
+#[tool(name = "getInventory")]
+fn get_inventory(sku: &str) -> serde_json::Value {
+    serde_json::json!({"sku": sku, "availableUnits": 42})
+}
+
+/// Another.
+#[tool(name = "getDemand")]
+fn get_demand(sku: &str) -> serde_json::Value {
+    serde_json::json!({"sku": sku, "requestedUnits": 31})
+}

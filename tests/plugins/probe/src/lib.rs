@@ -139,6 +139,31 @@ fn optional(search: Search) -> Value {
     json!({ "received": search.0 })
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Record {
+    id: u32,
+    region: String,
+    amount: u32,
+    open: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Records {
+    records: Vec<Record>,
+}
+
+/// Makes up a large result.
+#[tool]
+fn records(count: u32) -> Records {
+    let record = |id: u32| Record {
+        id,
+        region: format!("region-{}", id % 12),
+        amount: id.wrapping_mul(7919) % 1000,
+        open: id.is_multiple_of(3),
+    };
+    Records { records: (0..count).map(record).collect() }
+}
+
 /// Returns a picture.
 #[tool]
 fn picture() -> Images {

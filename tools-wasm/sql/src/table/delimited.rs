@@ -10,8 +10,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv_core::ReadFieldResult;
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{
@@ -34,7 +35,7 @@ const UNIT_SEPARATOR: u8 = 0x1f;
 pub struct Delimited {
     path: PathBuf,
     format: Format,
-    encoding: Option<&'static Encoding>,
+    encoding: &'static Encoding,
     pub separator: u8,
     /// The first line is Excel's `sep=;`.
     announced: bool,
@@ -42,12 +43,13 @@ pub struct Delimited {
 
 impl Delimited {
     pub fn open(path: &Path, format: &Format) -> Result<Self> {
-        let encoding = format.settings.encoding.as_ref().map(|label| {
-            Encoding::for_label(label.as_bytes()).ok_or_else(|| {
+        let encoding = match &format.settings.encoding {
+            Some(label) => Encoding::for_label(label.as_bytes()).ok_or_else(|| {
                 format!("`{label}` is not an encoding; use one like windows-1252 or shift_jis")
-            })
-        });
-        let (path, encoding) = (path.into(), encoding.transpose()?);
+            })?,
+            None => likeliest_encoding(path).map_err(unreadable)?,
+        };
+        let path = path.into();
         let mut file =
             Self { path, format: format.clone(), encoding, separator: b',', announced: false };
         let mut sample = Vec::new();
@@ -75,10 +77,18 @@ impl Delimited {
         self.split(self.text()?, self.separator, visit)
     }
 
+    /// Says so if the encoding is a guess.
+    pub fn caveat(&self) -> Option<String> {
+        (self.format.settings.encoding.is_none() && self.encoding != UTF_8).then(|| {
+            let (name, cure) = (self.encoding.name(), self.format.cure("encoding", r#""NAME""#));
+            format!("it is not UTF-8, and is read as {name}; if letters look wrong, {cure}")
+        })
+    }
+
     fn text(&self) -> Result<impl BufRead + use<>> {
         let file = File::open(&self.path).map_err(unreadable)?;
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(self.encoding.filter(|encoding| *encoding != encoding_rs::UTF_8))
+            .encoding(Some(self.encoding).filter(|encoding| *encoding != UTF_8))
             .bom_override(true)
             .strip_bom(true)
             .utf8_passthru(true)
@@ -153,6 +163,20 @@ impl Delimited {
             ),
         }
     }
+}
+
+/// Judged by the first block that is not plain ASCII. A byte-order mark is left to the decoder.
+fn likeliest_encoding(path: &Path) -> io::Result<&'static Encoding> {
+    let mut file = BufReader::with_capacity(BLOCK, File::open(path)?);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    if Encoding::for_bom(file.fill_buf()?).is_none() {
+        while let block @ [_, ..] = file.fill_buf()?
+            && !detector.feed(block, false)
+        {
+            file.consume(BLOCK);
+        }
+    }
+    Ok(detector.guess(None, Utf8Detection::Allow))
 }
 
 fn unreadable(error: io::Error) -> String {

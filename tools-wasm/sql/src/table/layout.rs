@@ -103,8 +103,10 @@ fn find_start(head: &[Row]) -> (usize, bool) {
             || (count * 2 <= full && !is_frame)
             || (count < full && (stands_apart || is_header(index + 1)))
     };
-    // Details in two columns are as wide as a table of two columns, and only a gap parts them.
-    let after_details = (1..10).find(|i| full == 2 && is_header(*i) && head[*i].after_gap);
+    // Details in two columns look like rows of the table, and only a gap parts them from it.
+    let are_details = |rows: &[Row]| rows.iter().all(|row| filled(row) <= 2);
+    let after_details =
+        (1..10).find(|i| is_header(*i) && head[*i].after_gap && are_details(&head[..*i]));
     let start = after_details.or_else(|| (0..head.len()).find(|i| !is_title(*i))).unwrap_or(0);
     match start.checked_sub(1) {
         _ if !is_data(&head[start], head.get(start + 1)) => (start, true),

@@ -98,7 +98,10 @@ impl Table {
         if head.is_empty() {
             return Err("it is empty: it has no header and no rows".into());
         }
-        let layout = Layout::find(&head, &format, sheet.is_some());
+        let mut layout = Layout::find(&head, &format, sheet.is_some());
+        if let Grid::Delimited(file) = &grid {
+            layout.remarks.warnings.extend(file.caveat());
+        }
         if layout.columns.len() > MAX_COLUMNS {
             return Err(format!("it has more than {MAX_COLUMNS} columns"));
         }
