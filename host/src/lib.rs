@@ -27,17 +27,23 @@ mod config;
 mod dispatch;
 mod error;
 mod event;
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+#[path = "../../fuzz/targets.rs"]
+pub mod fuzz;
 mod host;
 mod journal;
 mod mcp;
 mod net;
 mod oci;
+mod permits;
 mod policy;
 mod program;
 mod responses;
 mod sandbox;
 mod search;
 mod secret;
+mod server;
 mod text;
 mod tool;
 

@@ -64,8 +64,13 @@ pub(crate) fn closest<'a>(
 }
 
 /// The text of a file as editors save it: UTF-8, or what its byte-order mark says.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+pub(crate) fn decode(bytes: &[u8]) -> anyhow::Result<Cow<'_, str>> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text);
+    }
+    let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+    Err(crate::error::usage(format!("line {line} is not UTF-8"), "save it as UTF-8"))
 }
 
 /// A TOML string, for configuration that can be pasted.

@@ -29,10 +29,9 @@ pub(super) fn messages(items: &[Item]) -> Vec<Item> {
             "program" | "program_output" => {
                 messages.retain(|message| Object::of(message).is("phase", "final_answer"));
             }
-            "message" if !fields.is("phase", "commentary") => {
-                if is_refusal(&fields) || !fields.message_text().trim().is_empty() {
-                    messages.push(item.clone());
-                }
+            "message" if fields.is("phase", "commentary") => {}
+            "message" if is_refusal(&fields) || !fields.message_text().trim().is_empty() => {
+                messages.push(item.clone());
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! A thread that this process has claimed, and the start and end of each run in it.
+//! A thread that this process has claimed, and the checks before each run in it.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::{
-    Parts, Reply, Run, answer,
+    Model, Parts, Reply, Run,
     driver::{Driver, Spent},
     history::{History, Role},
     input,
@@ -15,14 +15,14 @@ use super::{
     reply::CallLog,
     request,
     run::Verdict,
+    running::Running,
 };
 use crate::{
-    config::{ProgramMode, Settings},
+    config::Settings,
     dispatch::Session,
     error::usage,
-    event::Status,
     journal::{Entry, Setup, TurnEntry},
-    responses::{Item, Object},
+    responses::Object,
 };
 
 /// A thread, which nobody else can drive until this is dropped.
@@ -66,13 +66,25 @@ impl Conversation {
         prompts.map(|held| Object::of(&held.item).message_text())
     }
 
+    /// Fails as new input would, if no endpoint, model or key is to be found.
+    pub(crate) fn check_model(&self, model: &Model) -> Result<()> {
+        model.link(&self.parts, self.history.setup.as_deref(), false).map(drop)
+    }
+
     /// Runs the loop until it has an answer, or cannot go on.
     ///
     /// A service that fails, a refusal and a spent budget each give a [`Reply`] that says so. `Err`
     /// is for bad usage, or a journal that cannot be written. Dropping the future stops the run.
     /// After that, or after [`Status::Waiting`], open the thread again to go on with it.
     pub async fn run(&mut self, run: impl Into<Run>) -> Result<Reply> {
-        let Run { input, model, settings, listener, approver, verdicts } = run.into();
+        let mut running = self.prepare(run.into())?;
+        running.begin().await?;
+        running.finish().await
+    }
+
+    /// Checks a run, and puts nothing on record.
+    pub(crate) fn prepare(&mut self, run: Run) -> Result<Running<'_>> {
+        let Run { input, model, settings, listener, approver, verdicts } = run;
         let cure = "drop this conversation, and open the thread again";
         ensure!(!self.stale, usage("the last run stopped among its calls", cure));
         let earlier = self.history.setup.clone();
@@ -87,11 +99,11 @@ impl Conversation {
         let model = model.unwrap_or_else(|| self.parts.model.clone());
         let link = model.link(&self.parts, earlier.as_deref(), input.is_none())?;
 
-        let setup = self.setup(&link, own);
+        let setup = Arc::new(self.setup(&link, own));
         let listener = self.calls.watching(listener.unwrap_or_else(|| self.parts.listener.clone()));
         let approver = approver.or_else(|| self.session.approver().cloned());
         self.stale = true;
-        let mut driver = Driver {
+        let driver = Driver {
             parts: &self.parts,
             history: &mut self.history,
             earlier: std::mem::take(&mut self.earlier),
@@ -104,17 +116,12 @@ impl Conversation {
             head: None,
             spent: Spent::default(),
         };
-        driver.begin(setup, verdicts, input, &answered).await?;
-        let mut reply = driver.drive().await?;
-        schema.iter().for_each(|schema| answer::conform(&mut reply, schema));
-        let (status, message) = (reply.status, reply.error.clone());
-        driver.record(TurnEntry::Ended { at: Timestamp::now(), status, message }).await?;
-        driver.session.thread().flush().await?;
-        reply.usage = driver.spent.usage;
-        reply.calls = self.calls.calls();
-        reply.thread = self.thread().into();
-        self.stale = status == Status::Waiting;
-        Ok(reply)
+        Ok(Running { driver, setup, verdicts, input, answered, schema, stale: &mut self.stale })
+    }
+
+    /// The model of the latest run.
+    pub(crate) fn model_name(&self) -> Option<String> {
+        self.history.setup.as_ref()?.model.clone()
     }
 
     fn setup(&self, link: &Link, settings: Settings) -> Setup {
@@ -155,35 +162,5 @@ impl Conversation {
             waiting.remove(index.ok_or_else(|| usage(format!("no call waits as `{id}`"), &cure))?);
         }
         Ok(())
-    }
-}
-
-impl Driver<'_> {
-    async fn begin(
-        &mut self,
-        setup: Setup,
-        verdicts: Vec<Verdict>,
-        input: Option<Vec<Item>>,
-        answered: &HashSet<String>,
-    ) -> Result<()> {
-        self.record(TurnEntry::Began(Arc::new(setup))).await?;
-        let tools = self.session.tools().iter().filter(|_| self.link.programs == ProgramMode::Off);
-        let idle =
-            tools.filter(|tool| !tool.spec.callers.direct).map(|tool| tool.spec.name.as_str());
-        let idle = idle.collect::<Vec<_>>().join(", ");
-        if !idle.is_empty() {
-            self.notice(&format!(
-                "programs are off, so tools for programs are not offered: {idle}"
-            ));
-        }
-        for Verdict { id, approved, by } in verdicts {
-            self.session.answer(&id, approved, &by).await?;
-        }
-        let Some(items) = input else { return Ok(()) };
-        self.calls.clear();
-        self.settle_calls(answered).await?;
-        self.session.begin_run();
-        let (at, first) = (Timestamp::now(), self.history.next);
-        self.record(TurnEntry::Input { at, first, items }).await
     }
 }

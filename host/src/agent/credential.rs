@@ -83,13 +83,14 @@ impl Environment<'_> {
         families.flat_map(|family| family.models).find_map(|name| self.get(name))
     }
 
+    /// Whether the vendor's keys are for this endpoint: that of its first family that has one.
     fn belongs(self, vendor: Vendor, endpoint: &Endpoint) -> bool {
         let families = FAMILIES.iter().filter(|family| family.vendor == vendor);
-        let own: Vec<_> = families.flat_map(|family| self.endpoints(family)).collect();
-        if own.is_empty() {
-            return endpoint.vendor() == Some(vendor);
+        let mut named = families.map(|family| Vec::from_iter(self.endpoints(family)));
+        match named.find(|endpoints| !endpoints.is_empty()) {
+            Some(own) => own.iter().any(|own| own.shares_credentials(endpoint)),
+            None => endpoint.vendor() == Some(vendor),
         }
-        own.iter().any(|own| own.shares_credentials(endpoint))
     }
 
     /// The secret for `endpoint`, and the header that carries it.
@@ -98,8 +99,8 @@ impl Environment<'_> {
         endpoint: &Endpoint,
         config: &ModelConfig,
     ) -> Option<(SecretSource, &'static str)> {
-        let azure =
-            endpoint.vendor() == Some(Vendor::Azure) || self.belongs(Vendor::Azure, endpoint);
+        let azure = endpoint.vendor() == Some(Vendor::Azure)
+            || self.family(endpoint).is_some_and(|family| family.vendor == Vendor::Azure);
         let configured = config.endpoint.as_ref().is_none_or(|own| {
             Endpoint::parse(own, false).is_ok_and(|own| own.shares_credentials(endpoint))
         });
@@ -230,6 +231,7 @@ mod tests {
             ("OPENAI_BASE_URL", "https://example.com/v1"),
             ("AZURE_OPENAI_API_KEY", "b"),
             ("AZURE_OPENAI_ENDPOINT", "https://r.openai.azure.com"),
+            ("FOUNDRY_PROJECT_ENDPOINT", "https://other.services.ai.azure.com/api/projects/p"),
         ];
         let secret = |endpoint| secret_for(endpoint, &variables);
         assert_eq!(secret("example.com").unwrap(), "OPENAI_API_KEY");

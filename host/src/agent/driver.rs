@@ -18,7 +18,7 @@ use crate::{
     dispatch::Session,
     event::{Event, Listener, Status, Usage},
     journal::{Entry, ResponseRecord, TurnEntry},
-    responses::{End, FaultKind, Object, Response},
+    responses::{End, Fault, FaultKind, Object, Response},
     tool::Place,
 };
 
@@ -77,16 +77,21 @@ impl Driver<'_> {
             (self.listener)(&Event::Requesting { resumes_program });
             let stopped = match self.exchange().await? {
                 Ok(response) => self.receive(response, at, start).await?,
-                Err(fault) if fault.kind == FaultKind::Filtered => {
-                    self.record(TurnEntry::Blocked).await?;
-                    Some(Reply::stopped(Status::Filtered, fault.message))
-                }
-                Err(fault) => Some(Reply::stopped(Status::Failed, fault.message)),
+                Err(fault) => Some(self.give_up(fault).await?),
             };
             if let Some(reply) = stopped {
                 return Ok(reply);
             }
         }
+    }
+
+    async fn give_up(&mut self, fault: Fault) -> Result<Reply> {
+        let filtered = fault.kind == FaultKind::Filtered;
+        if filtered {
+            self.record(TurnEntry::Blocked).await?;
+        }
+        let status = if filtered { Status::Filtered } else { Status::Failed };
+        Ok(Reply { http_status: fault.status, ..Reply::stopped(status, fault.message) })
     }
 
     /// The answer, or the calls that only the run's caller can answer.

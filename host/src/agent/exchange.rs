@@ -82,8 +82,9 @@ impl Driver<'_> {
     /// Changes what the service objects to. False if there is nothing left to change.
     async fn give_way(&mut self, fault: &Fault, trials: &mut Vec<TurnEntry>) -> Result<bool> {
         let flattened = trials.iter().any(|entry| matches!(entry, TurnEntry::Flattened));
-        // Flattening ends a running program, so it is only for what earlier runs left.
-        let may_flatten = self.spent.responses == 0 && !flattened && self.history.can_flatten();
+        // Flattening ends a running program, so one of this run's is left for a resume to end.
+        let spares_program = self.spent.responses == 0 || !self.history.program_is_running();
+        let may_flatten = spares_program && !flattened && self.history.can_flatten();
         match fault.kind {
             FaultKind::Unsupported(Feature::HostedPrograms) => {
                 if self.link.programs != ProgramMode::Auto || self.history.program_is_running() {

@@ -18,6 +18,7 @@ mod probe;
 mod reply;
 mod request;
 mod run;
+mod running;
 mod shown;
 mod wire;
 

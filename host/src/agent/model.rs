@@ -14,7 +14,7 @@ use crate::{
     error::usage,
     journal::Setup,
     net, program,
-    responses::{Client, Dialect, Endpoint, Feature, Recorder, Replay},
+    responses::{Client, Dialect, Endpoint, Feature, Recorder, Replay, Socket},
 };
 
 /// Choices that take the place of the configuration's and the environment's.
@@ -26,6 +26,8 @@ pub struct ModelOptions {
     pub name: Option<String>,
     /// Where programs run.
     pub programs: Option<ProgramMode>,
+    /// Uses the service's WebSocket mode, whatever the configuration says.
+    pub websocket: bool,
     /// A file to save the model's side in.
     pub record: Option<PathBuf>,
     /// A file to play back in place of a service.
@@ -67,8 +69,26 @@ impl Model {
     /// Reads the replay, if there is one. Nothing is sent until a run needs it.
     pub fn new(options: ModelOptions) -> Result<Self> {
         let replay = options.replay.as_deref().map(Replay::open).transpose()?.map(Mutex::new);
-        let recorder = options.record.clone().map(Recorder::new).map(Mutex::new);
+        let recorder = options.record.as_deref().map(Recorder::open).transpose()?.map(Mutex::new);
         Ok(Self(Arc::new(Shared { options, replay, recorder, known: Mutex::default() })))
+    }
+
+    /// Another model at the same service. A replay has only the one.
+    pub(crate) fn named(&self, name: &str) -> Self {
+        if self.0.replay.is_some() {
+            return self.clone();
+        }
+        let options = ModelOptions { name: Some(name.into()), ..self.0.options.clone() };
+        Self(Arc::new(Shared { options, ..Shared::default() }))
+    }
+
+    /// In a replay, goes forward to where `prompt` is next expected.
+    pub(crate) fn skip_replay_to(&self, prompt: &str) {
+        self.0.replay.iter().for_each(|replay| replay.lock().skip_to(prompt));
+    }
+
+    fn uses_websocket(&self, parts: &Parts) -> bool {
+        self.0.options.websocket || parts.config.model.websocket
     }
 
     /// A resumed run prefers the thread's `earlier` choices to the configuration's, and any other
@@ -119,7 +139,8 @@ impl Model {
         };
         let credential = Credential::new(&endpoint, config, environment, parts.secrets.clone())?;
         let (credential, config) = (Box::new(credential), parts.config.clone());
-        let client = Some(Client { http, endpoint, model: name, credential, config });
+        let socket = self.uses_websocket(parts).then(Socket::default);
+        let client = Some(Client { http, endpoint, model: name, credential, config, socket });
         Ok(Link { model: self.clone(), client, vendor, programs, refused })
     }
 
@@ -173,6 +194,8 @@ impl Model {
             return Ok((known.http.clone(), known.refused.clone()));
         }
         let builder = parts.network.client(&endpoint.url)?;
+        // Only an HTTP/1.1 connection can become a WebSocket.
+        let builder = if self.uses_websocket(parts) { builder.http1_only() } else { builder };
         let http = builder.connect_timeout(std::time::Duration::from_secs(10)).build()?;
         *known = Some(Known { address, http: http.clone(), refused: Vec::new() });
         Ok((http, Vec::new()))

@@ -143,7 +143,8 @@ impl Offer {
             definition["allowed_callers"] = spec.callers.names().into();
             let output = spec.output.as_ref().map(|schema| schema.value());
             if let Some(output) = output.filter(|schema| schema["type"] == "object") {
-                definition["output_schema"] = output.clone();
+                definition["output_schema"] =
+                    tightened(output, self.dialect.map(Dialect::for_results)).0;
             }
         }
         Some(definition)

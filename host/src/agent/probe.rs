@@ -4,12 +4,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{
-    Model, Parts,
-    history::{Held, Role},
-    model::Link,
-    request::Head,
-};
+use super::{Model, Parts, model::Link, request::Head};
 use crate::{
     config::{ProgramMode, Settings},
     responses::{Fault, FaultKind, Feature, Object, Request, Response, item},
@@ -47,6 +42,10 @@ impl Model {
             credential: link.service()?.credential.describe(),
             programs: link.programs,
         })
+    }
+
+    pub(crate) fn name(&self, parts: &Parts) -> Result<Option<String>> {
+        Ok(self.link(parts, None, false)?.name().map(str::to_owned))
     }
 
     pub(crate) async fn probe(&self, parts: &Parts) -> Result<Probe> {
@@ -90,10 +89,12 @@ async fn ask(
     tools: Vec<Value>,
 ) -> Result<Result<Response, Fault>> {
     let forced = !tools.is_empty() && parts.config.model.agent.is_none();
-    let choice = if forced { r#","tool_choice":{"type":"programmatic_tool_calling"}"# } else { "" };
-    let settings = Settings { max_output_tokens: Some(1000), ..Settings::default() };
+    let mut settings = Settings { max_output_tokens: Some(1000), ..Settings::default() };
+    if forced {
+        settings.extra.0.insert("tool_choice".into(), json!({"type": "programmatic_tool_calling"}));
+    }
     let message = item(&json!({"type": "message", "role": "user", "content": prompt}));
-    let input = [Held { position: 0, item: message, role: Role::Prompt }];
-    let body = Head::new(link, &parts.config.model, &settings, tools).body(choice, &input).into();
-    Ok(link.service()?.send(&Request { body, effectful: false }, &parts.listener).await)
+    let fields = Head::new(link, &parts.config.model, &settings, tools).fields;
+    let request = Request { fields, input: vec![&message], effectful: false };
+    Ok(link.service()?.send(&request, &parts.listener).await)
 }

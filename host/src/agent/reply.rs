@@ -39,6 +39,9 @@ pub struct Reply {
     /// The calls that wait for approval.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pending: Vec<ApprovalRequest>,
+    /// The service's HTTP status, if its error ended the run.
+    #[serde(skip)]
+    pub http_status: Option<u16>,
     /// The items that ended the run: its messages, and its calls of the caller's own functions.
     #[serde(skip)]
     pub output: Vec<Arc<RawValue>>,
@@ -55,6 +58,7 @@ impl Reply {
             usage: Usage::default(),
             calls: Vec::new(),
             pending: Vec::new(),
+            http_status: None,
             output: Vec::new(),
         }
     }

@@ -1,15 +1,11 @@
-//! Builds a request's body from parts that are each serialised once.
+//! Builds a request from the settings, the offer and the history.
 
 use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    history::{Held, History},
-    model::Link,
-    offer::tightened,
-};
+use super::{history::History, model::Link, offer::tightened};
 use crate::{
     config::{ModelConfig, Settings},
     error::usage,
@@ -17,6 +13,9 @@ use crate::{
     text,
     tool::Schema,
 };
+
+/// The service refuses a lower one.
+const LEAST_COMPACT_THRESHOLD: u64 = 1000;
 
 /// A run's settings, with the configuration's where they are silent.
 pub(super) fn configured(settings: Settings, config: &ModelConfig) -> Result<Settings> {
@@ -32,7 +31,7 @@ pub(super) fn configured(settings: Settings, config: &ModelConfig) -> Result<Set
 }
 
 pub(crate) fn read_schema(path: &std::path::Path) -> Result<Value> {
-    let read = || anyhow::Ok(serde_json::from_str(&text::decode(&fs::read(path)?))?);
+    let read = || anyhow::Ok(serde_json::from_str(&text::decode(&fs::read(path)?)?)?);
     read().map_err(|error| {
         let cause = format!("cannot read the output schema `{}`: {error}", path.display());
         usage(cause, "name a file that holds a JSON Schema")
@@ -47,14 +46,14 @@ pub(super) fn answer_schema(settings: &Settings) -> Result<Option<Schema>> {
 /// The fields that stay the same from one request to the next.
 pub(super) struct Head {
     /// A JSON object without its closing brace.
-    json: String,
+    pub fields: String,
     /// In tokens. None if this service is not to compact, or is told to by an extra field.
     compact_at: Option<u64>,
 }
 
 impl Head {
     pub fn new(link: &Link, config: &ModelConfig, settings: &Settings, tools: Vec<Value>) -> Self {
-        let mut body = json!({"store": false, "stream": config.stream});
+        let mut body = json!({"store": false});
         if let Some(name) = link.name() {
             body["model"] = name.into();
         }
@@ -88,28 +87,23 @@ impl Head {
             merge(&mut body, json!({"text": {"format": format}}));
         }
         let compacts = link.takes(Feature::Compaction) && body.get("context_management").is_none();
-        let mut json = body.to_string();
-        json.pop();
-        Self { json, compact_at: Some(config.compact_at).filter(|at| compacts && *at > 0) }
+        let mut fields = body.to_string();
+        fields.pop();
+        Self { fields, compact_at: Some(config.compact_at).filter(|at| compacts && *at > 0) }
     }
 
-    pub fn request(&self, history: &History) -> Request {
+    pub fn request<'a>(&self, history: &'a History) -> Request<'a> {
         // Not every deployment knows the field, so a short thread does without it.
         let long = self.compact_at.filter(|at| history.context_tokens >= *at);
         let compaction = long.filter(|_| !history.program_is_running()).map(|at| {
+            let at = at.max(LEAST_COMPACT_THRESHOLD);
             format!(r#","context_management":[{{"type":"compaction","compact_threshold":{at}}}]"#)
         });
-        let approves = |item| Object::of(item).is_true("approve");
-        let effectful = history.unanswered.iter().any(|item| approves(item));
         Request {
-            body: self.body(&compaction.unwrap_or_default(), history.input()).into(),
-            effectful,
+            fields: [self.fields.as_str(), &compaction.unwrap_or_default()].concat(),
+            input: history.input().iter().map(|held| &held.item).collect(),
+            effectful: history.unanswered.iter().any(|item| Object::of(item).is_true("approve")),
         }
-    }
-
-    pub fn body(&self, more_fields: &str, input: &[Held]) -> String {
-        let items: Vec<&str> = input.iter().map(|held| held.item.get()).collect();
-        [self.json.as_str(), more_fields, r#","input":["#, &items.join(","), "]}"].concat()
     }
 }
 

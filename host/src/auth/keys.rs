@@ -8,7 +8,7 @@ use super::User;
 use crate::{config::ServeConfig, error::usage, secret::Secrets};
 
 /// Holds digests, so that comparing takes the same time whatever a key's length.
-pub(crate) struct Keys(Vec<(User, [u8; 32])>);
+pub(super) struct Keys(Vec<(User, [u8; 32])>);
 
 impl Keys {
     pub async fn load(config: &ServeConfig, secrets: &Secrets) -> Result<Self> {
@@ -23,6 +23,10 @@ impl Keys {
             keys.0.push((User(name.as_str().into()), Sha256::digest(key).into()));
         }
         Ok(keys)
+    }
+
+    pub fn names(&self, user: &User) -> bool {
+        self.0.iter().any(|(owner, _)| owner == user)
     }
 
     /// The caller whose key this is.

@@ -4,7 +4,7 @@
 
 mod changes;
 pub(super) mod progress;
-mod report;
+pub(super) mod report;
 
 use std::{
     fs,

@@ -1,15 +1,14 @@
 //! `ptc-host audit`: every call and refusal, as a table or JSON Lines.
 
-pub(super) mod format;
-pub(super) mod table;
-
 use std::process::ExitCode;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use self::table::Table;
-use super::{Global, print, print_error, threads::open_journal};
+use super::{
+    Global, print, print_error,
+    records::{Table, format, open_journal},
+};
 use crate::journal::{AuditFilter, AuditOutcome, AuditRecord, Decision};
 
 /// Records are put in order of time this many at once, so that memory stays flat.

@@ -39,7 +39,11 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
             let mut input = std::io::stdin().take(limit.saturating_mul(2).saturating_add(8));
             let read = move || {
                 let mut bytes = Vec::new();
-                input.read_to_end(&mut bytes).map(|_| text::decode(&bytes).into_owned())
+                input.read_to_end(&mut bytes)?;
+                anyhow::Ok(match input.limit() {
+                    0 => String::from_utf8_lossy(&bytes).into_owned(),
+                    _ => text::decode(&bytes)?.into_owned(),
+                })
             };
             tokio::task::spawn_blocking(read).await??
         }

@@ -73,7 +73,7 @@ fn read(path: &Path) -> Result<Policy> {
     let mut bytes = Vec::new();
     File::open(path)?.take(LARGEST_POLICY + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= LARGEST_POLICY, "it is over {} KiB", LARGEST_POLICY >> 10);
-    let policy: Policy = serde_saphyr::from_str(&text::decode(&bytes))?;
+    let policy: Policy = serde_saphyr::from_str(&text::decode(&bytes)?)?;
     ensure!(policy.version.starts_with("1."), "its version is {}", policy.version);
     Ok(policy)
 }

@@ -1,19 +1,17 @@
 //! `ptc-host mcp`.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
-    process::ExitCode,
-    sync::Arc,
-};
+use std::{net::SocketAddr, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use axum::{middleware::from_fn_with_state, serve::ListenerExt};
 use serde_json::json;
-use tokio::net::TcpListener;
 
-use super::Global;
+use super::{
+    Global,
+    listen::{self, ADD_KEY},
+};
 use crate::{
-    auth::{self, Keys},
+    auth::{self, Authenticator},
     config::ServeConfig,
     error::usage,
     mcp::server::{Offer, http, longest_message, stdio},
@@ -22,7 +20,7 @@ use crate::{
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Serve streamable HTTP at /mcp on this address or loopback port, instead of stdio
-    #[arg(long, value_name = "ADDR", value_parser = socket_address)]
+    #[arg(long, value_name = "ADDR", value_parser = listen::socket_address)]
     listen: Option<SocketAddr>,
 
     /// Ask HTTP callers for no key; only on a loopback address
@@ -32,14 +30,6 @@ pub(super) struct Args {
     /// Offer only run_program and search_tools, for a large catalog
     #[arg(long)]
     programs_only: bool,
-}
-
-/// Reads `HOST:PORT`, or a lone port as one on loopback.
-pub(super) fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let on_loopback = text.parse().ok().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
-    on_loopback
-        .or_else(|| text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6))
-        .ok_or("expected an address and port, such as 127.0.0.1:8080")
 }
 
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
@@ -52,18 +42,14 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     };
 
     check_exposure(address, args.no_auth, &config.serve)?;
-    let listener = TcpListener::bind(address).await.map_err(|error| {
-        usage(format!("cannot listen on {address}: {error}"), "choose another `--listen` address")
-    })?;
+    let listener = listen::bind(address)?;
     let address = listener.local_addr()?;
     let offer = offer.await?;
-    let keys = match args.no_auth {
-        true => None,
-        false => Some(Arc::new(Keys::load(&config.serve, &offer.host.secrets).await?)),
-    };
-    let mut router = http::router(offer, address, |_| true);
-    if let Some(keys) = keys {
-        router = router.layer(from_fn_with_state(keys, auth::require));
+    let host = offer.host.clone();
+    let mut router = http::router(offer, address, |_, _| true);
+    if !args.no_auth {
+        let callers = Authenticator::load(&config.serve, &host.secrets, &host.network).await?;
+        router = router.layer(from_fn_with_state(Arc::new(callers), auth::require));
     }
 
     let url = format!("http://{address}{}", http::PATH);
@@ -80,12 +66,11 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
 }
 
 fn check_exposure(address: SocketAddr, no_auth: bool, config: &ServeConfig) -> Result<()> {
-    const ADD_KEY: &str = r#"add `NAME = { env = "VARIABLE" }` under `[serve.keys]`"#;
     if no_auth && !address.ip().is_loopback() {
         let cause = format!("`--no-auth` would open every tool to whoever can reach {address}");
         return Err(usage(cause, format!("listen on 127.0.0.1, or drop the flag and {ADD_KEY}")));
     }
-    if !no_auth && config.keys.is_empty() {
+    if !no_auth && !config.knows_callers() {
         let cure = format!("{ADD_KEY}, or pass `--no-auth` with a loopback address");
         return Err(usage("serving HTTP needs a key, and none is configured", cure));
     }

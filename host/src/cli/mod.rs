@@ -8,11 +8,14 @@ mod call;
 mod doctor;
 mod exec;
 mod import_policy;
+mod listen;
 mod mcp;
 mod new;
 mod push;
+mod records;
 mod resume;
 mod run;
+mod serve;
 mod test;
 mod threads;
 mod tools;
@@ -21,11 +24,11 @@ use std::{
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
@@ -88,6 +91,8 @@ enum Command {
     Audit(audit::Args),
     /// Serve the tools over MCP
     Mcp(mcp::Args),
+    /// Serve the loop behind a Responses-compatible API
+    Serve(serve::Args),
     /// Run prompts and check the answers
     Test(test::Args),
     /// Check the configuration, plugins, endpoint and credentials
@@ -132,9 +137,16 @@ fn notices() -> Listener {
     })
 }
 
+/// The first write to stdout that failed, which fails the command when it ends.
+static UNPRINTED: OnceLock<io::Error> = OnceLock::new();
+
 /// A line on stdout. A reader that has gone, such as `head`, is no error.
 fn print(line: &str) {
-    _ = writeln!(io::stdout().lock(), "{line}");
+    if let Err(error) = writeln!(io::stdout().lock(), "{line}")
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        _ = UNPRINTED.set(error);
+    }
 }
 
 /// A line on stderr, which may hold untrusted text.
@@ -160,7 +172,7 @@ pub fn main() -> ExitCode {
         let ended = runtime.block_on(until_stopped(command, &global));
         // Waiting would mean waiting for a guest's last write, or for a line on stdin.
         runtime.shutdown_background();
-        ended
+        UNPRINTED.get().map_or(ended, |error| Err(anyhow!("cannot write to stdout: {error}")))
     });
     // The system takes the sandbox apart faster than dropping it would.
     std::mem::forget(global);
@@ -175,10 +187,11 @@ async fn until_stopped(command: Command, global: &Global) -> Result<ExitCode> {
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     // Once handled, a quota on file size is an error like a full disk, not the end of the process.
     let _quota = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    let drains = matches!(command, Command::Serve(_));
     let ended = tokio::select! {
         ended = command.run(global) => ended,
         _ = interrupt.recv() => Ok(ExitCode::from(130)),
-        _ = terminate.recv() => Ok(ExitCode::from(143)),
+        _ = terminate.recv(), if !drains => Ok(ExitCode::from(143)),
     };
     let hosts = global.hosts.lock().clone();
     let closed = futures::future::try_join_all(hosts.iter().map(Host::close)).await;
@@ -190,7 +203,7 @@ impl Command {
     /// that take long get threads of their own in either case.
     fn runtime(&self) -> tokio::runtime::Builder {
         match self {
-            Self::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+            Self::Mcp(_) | Self::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
             _ => tokio::runtime::Builder::new_current_thread(),
         }
     }
@@ -205,6 +218,7 @@ impl Command {
             Self::Threads(args) => threads::main(args, global).await,
             Self::Audit(args) => audit::main(args, global).await,
             Self::Mcp(args) => mcp::main(args, global).await,
+            Self::Serve(args) => serve::main(args, global).await,
             Self::Test(args) => test::main(args, global).await,
             Self::Doctor(args) => doctor::main(args, global).await,
             Self::New(args) => new::main(args, global).await,

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     Global,
+    approve::user_name,
     run::{ModelArgs, SettingArgs, Terminal, exit_code},
 };
 use crate::Run;
@@ -25,7 +26,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn main(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
-    let by = std::env::var("USER").unwrap_or_else(|_| "operator".into());
+    let by = user_name();
     let run = args.approve.iter().fold(Run::resume(), |run, id| run.answering(id, true, &by));
     let run = args.deny.iter().fold(run, |run, id| run.answering(id, false, &by));
     let mut terminal =

@@ -57,5 +57,5 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
 async fn read_prompt() -> Result<String> {
     let mut bytes = Vec::new();
     tokio::io::stdin().take(MOST_INPUT).read_to_end(&mut bytes).await?;
-    Ok(text::decode(&bytes).trim_end_matches(['\r', '\n']).to_owned())
+    Ok(text::decode(&bytes)?.trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -1,6 +1,7 @@
 //! `ptc-host threads`: list, show, export, delete and prune.
 
 mod page;
+mod step;
 mod terminal;
 mod timeline;
 
@@ -19,18 +20,16 @@ use serde_json::json;
 
 use self::timeline::Run;
 use super::{
-    Global,
-    audit::{
+    Global, print, print_error,
+    records::{
+        Table,
         format::{self, json_line},
-        table::Table,
+        open_journal,
     },
-    print, print_error,
 };
 use crate::{
-    State,
     error::usage,
     journal::{Entry, Journal, Select, ThreadError, ThreadInfo},
-    net::Network,
     text,
 };
 
@@ -138,18 +137,6 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     })
 }
 
-/// Looking at a state file that does not exist finds nothing, and does not create it.
-pub(super) async fn open_journal(global: &Global) -> Result<Journal> {
-    let mut state = global.state();
-    if let Some(file) = state.file()?.filter(|file| matches!(file.try_exists(), Ok(false))) {
-        if let State::File(_) = state {
-            print_error(&format!("There is no state file at `{}`.", file.display()));
-        }
-        state = State::None;
-    }
-    Journal::open(&state, &Network::new(&global.load_config()?.network)?).await
-}
-
 async fn list(journal: &Journal, all: bool, json: bool) -> Result<()> {
     let select = if all { Select::IdleSince(Timestamp::MAX) } else { Select::Resumable };
     let threads: Vec<_> = journal.threads(select).await?.into_iter().map(Heading::from).collect();
@@ -181,7 +168,7 @@ async fn show(journal: &Journal, name: &str, html: bool, json: bool) -> Result<S
         runs: Vec<Run>,
     }
     let (info, entries) = journal.read(name, None).await?;
-    let shown = Shown { thread: info.into(), runs: timeline::of(entries) };
+    let shown = Shown { runs: timeline::of(entries, info.may_be_running()), thread: info.into() };
     match (html, json) {
         (true, _) => page::render(&shown.thread, &shown.runs),
         (_, true) => Ok(json_line(&shown)),

@@ -57,7 +57,7 @@ pub(crate) struct LimitsConfig {
 
 impl LimitsConfig {
     /// Long enough to mean "never", and short enough to add to any clock.
-    const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+    pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
     /// These limits, with `base` for those that are not set.
     pub fn over(&self, base: Limits) -> Limits {

@@ -17,11 +17,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indexmap::IndexMap;
 pub(crate) use limits::*;
 pub(crate) use mcp::*;
 pub(crate) use model::*;
+pub use model::{ExtraFields, ProgramMode, Settings};
 pub(crate) use plugins::*;
 pub(crate) use programs::*;
 pub(crate) use reader::{ConfigPath, TextOr};
@@ -77,7 +78,8 @@ impl Config {
             let cause = format!("cannot read the configuration `{}`: {error}", path.display());
             usage(cause, "check the path after `--config`")
         })?;
-        reader::parse(&crate::text::decode(&bytes), Some(path))
+        let text = crate::text::decode(&bytes).with_context(|| path.display().to_string())?;
+        reader::parse(&text, Some(path))
     }
 
     /// Reads a configuration from text. Paths in it are relative to the current folder.

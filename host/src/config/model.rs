@@ -26,6 +26,7 @@ const RESERVED_FIELDS: &[&str] = &[
     "store",
     "stream",
     "tools",
+    "type",
     "web_search_options",
 ];
 
@@ -58,6 +59,7 @@ pub(crate) struct ModelConfig {
     pub output_schema: Option<ConfigPath>,
     pub extra: ExtraFields,
     pub stream: bool,
+    pub websocket: bool,
     pub retries: usize,
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
@@ -88,6 +90,7 @@ impl Default for ModelConfig {
             output_schema: None,
             extra: ExtraFields::default(),
             stream: true,
+            websocket: false,
             retries: 4,
             timeout: Duration::from_secs(30 * 60),
             // Services send a keep-alive after about 30 s of silence.
@@ -102,10 +105,6 @@ impl Default for ModelConfig {
 }
 
 impl ModelConfig {
-    pub fn secrets(&self) -> Vec<&super::SecretSource> {
-        Vec::new()
-    }
-
     /// The name of a configured service tool that can reach any host and is not trusted with
     /// private data. A stored agent counts, since its tools cannot be seen from here.
     pub fn ungated_web_tool(&self) -> Option<String> {

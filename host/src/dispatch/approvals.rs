@@ -29,6 +29,22 @@ impl Session {
         self.shared.present.lock().pending.values().cloned().collect()
     }
 
+    /// Whether a call is waiting for the approver right now.
+    pub fn is_asking(&self) -> bool {
+        self.asking.try_lock().is_err()
+    }
+
+    /// Refuses the parked calls of a program that has ended without them.
+    pub async fn withdraw(&self, item: u64) -> Result<()> {
+        let places = Place::of_item(item)..Place::of_item(item + 1);
+        let parked: Vec<_> =
+            self.shared.present.lock().pending.range(places).map(|(_, r)| r.id.clone()).collect();
+        for id in parked {
+            self.answer(&id, false, "the program's end").await?;
+        }
+        Ok(())
+    }
+
     /// Answers a parked call. The answer holds only if the call is still exactly the same.
     pub async fn answer(&self, id: &str, approved: bool, by: &str) -> Result<()> {
         let waiting: Vec<_> = self.pending().into_iter().map(|request| request.id).collect();
@@ -69,7 +85,7 @@ impl Session {
         let request = ApprovalRequest { id, tool, arguments, grants, reason };
         match self.approver() {
             Some(approver) => {
-                let _turn = self.shared.asking.lock().await;
+                let _turn = self.asking.lock().await;
                 let standing = (request.tool.clone(), request.reason.clone());
                 let stands = self.shared.present.lock().standing_approvals.contains(&standing);
                 let verdict = if stands { Verdict::Once } else { approver.decide(&request).await };

@@ -1,11 +1,14 @@
 //! What dispatch needs to know of a thread's past, rebuilt from its journal entries.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{
     approval::ApprovalRequest,
-    journal::{Decision, Entry, TurnEntry},
-    tool::{FailureCode, Outcome, Place},
+    journal::{Decision, Entry, ServedEntry, TurnEntry},
+    tool::{FailureCode, Outcome, Place, Source},
 };
 
 /// What earlier processes and sessions left. It does not grow with new calls.
@@ -25,8 +28,8 @@ pub(super) struct Present {
     pub answers: HashMap<String, Answer>,
     /// Tools that are approved for this run, each with the rules that asked.
     pub standing_approvals: HashSet<(String, String)>,
-    /// The first private source whose output the thread has had.
-    pub private_source: Option<std::sync::Arc<str>>,
+    /// The private sources whose output the thread has had, in that order.
+    private_sources: Vec<Arc<Source>>,
 }
 
 #[derive(Clone)]
@@ -55,10 +58,26 @@ impl Present {
         self.standing_approvals.clear();
     }
 
+    pub fn note_private(&mut self, source: &Arc<Source>) {
+        if !self.private_sources.contains(source) {
+            self.private_sources.push(source.clone());
+        }
+    }
+
+    /// What a source returned is no news to it, so only the others count.
+    pub fn private_source_besides(&self, own: &Source) -> Option<Arc<Source>> {
+        self.private_sources.iter().find(|source| ***source != *own).cloned()
+    }
+
     pub fn answer(&mut self, id: &str, answer: Answer) {
         self.pending.retain(|_, request| request.id != id);
         self.answers.insert(id.into(), answer);
     }
+}
+
+/// The private sources whose output a thread has had.
+pub(crate) fn private_sources(history: &[Entry]) -> Vec<Arc<Source>> {
+    recall(history).1.private_sources
 }
 
 pub(super) fn recall(history: &[Entry]) -> (Past, Present) {
@@ -80,8 +99,11 @@ pub(super) fn recall(history: &[Entry]) -> (Past, Present) {
                     past.calls.insert(call.place, Some(outcome.clone()));
                 }
                 if let Some(source) = call.source.as_ref().filter(|_| end.private) {
-                    present.private_source.get_or_insert_with(|| source.name.as_str().into());
+                    present.note_private(source);
                 }
+            }
+            Entry::Served(ServedEntry::Branched { private_sources }) => {
+                private_sources.iter().for_each(|source| present.note_private(source));
             }
             Entry::ApprovalAsked { place, request } => {
                 present.pending.insert(*place, request.clone());

@@ -13,17 +13,17 @@ mod values;
 use std::sync::Arc;
 
 pub(crate) use catalog::{Backend, Catalog, Listed, Standing};
+pub(crate) use memory::private_sources;
 pub(crate) use session::Session;
-use tokio::sync::Semaphore;
 
-use crate::{sandbox::Sandbox, secret::Secrets, tool::Tool};
+use crate::{permits::Permits, sandbox::Sandbox, secret::Secrets, tool::Tool};
 
 /// What all sessions share.
 pub(crate) struct Dispatcher {
     pub catalog: Catalog,
     sandbox: Arc<Sandbox>,
     secrets: Arc<Secrets>,
-    permits: Arc<Semaphore>,
+    permits: Permits,
     calls_at_once: usize,
 }
 
@@ -59,22 +59,11 @@ impl Dispatcher {
         secrets: Arc<Secrets>,
         calls_at_once: usize,
     ) -> Self {
-        Self {
-            catalog,
-            sandbox,
-            secrets,
-            permits: Arc::new(Semaphore::new(calls_at_once)),
-            calls_at_once,
-        }
+        Self { catalog, sandbox, secrets, permits: Permits::new(calls_at_once), calls_at_once }
     }
 
     /// The tools that are offered, in a stable order.
     pub fn tools(&self) -> &[Arc<Tool>] {
         self.catalog.offered()
-    }
-
-    /// The offered tool of this name.
-    pub fn tool(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.catalog.find(name).ok().map(|listed| &listed.tool)
     }
 }

@@ -48,9 +48,9 @@ impl Session {
         rules.check_caller(tool, call.caller).map_err(|refusal| self.deny(record, refusal))?;
         let arguments = values::arguments(&tool.spec, &call.arguments, &grants.limits)
             .map_err(NotAdmitted::Refused)?;
-        let private_source = self.shared.present.lock().private_source.clone();
-        let circumstances =
-            Circumstances { user: self.thread().user(), private_source: private_source.as_deref() };
+        let other = self.shared.present.lock().private_source_besides(&tool.source);
+        let private_source = other.as_ref().map(|source| &*source.name);
+        let circumstances = Circumstances { user: self.thread().user(), private_source };
         let decided = rules.decide(tool, grants, arguments, &circumstances);
         let (allowed, questions) = decided.map_err(|refusal| self.deny(record, refusal))?;
         if !questions.is_empty() {
@@ -126,7 +126,7 @@ impl Session {
         let (dispatcher, thread) = (&self.shared.dispatcher, self.thread());
         let Listed { tool, grants, backend, .. } = listed;
         // First, so that a call which only ever queued is not taken for interrupted.
-        let permit = dispatcher.permits.clone().acquire_owned().await?;
+        let permit = dispatcher.permits.acquire(thread.user()).await?;
         let mut arguments = allowed.arguments().text.clone();
         if let Some(redactor) = dispatcher.secrets.redactor()
             && let Cow::Owned(clean) = redactor.json(&arguments)
@@ -136,9 +136,12 @@ impl Session {
         (record.at, record.arguments) =
             (Timestamp::now(), thread.keeps_values().then(|| arguments.clone()));
         let (place, record) = (record.place, Arc::new(record));
-        let call = allowed
-            .once_recorded(self.write(Entry::CallStarted(record.clone()), tool.effectful))
-            .await?;
+        let start = async {
+            thread.append(Entry::CallStarted(record.clone())).await?;
+            // Only an effectful call waits for the disk.
+            if tool.effectful { Box::pin(thread.sync()).await } else { Ok(()) }
+        };
+        let call = allowed.once_recorded(start).await?;
         self.emit(&Event::CallStarted { place, tool: &record.tool, arguments: &arguments });
 
         let mut running = Running { thread, record: Some(&record), since: Instant::now() };
@@ -171,24 +174,18 @@ impl Session {
         }
         let private = grants.is_private_source();
         if private {
-            self.shared
-                .present
-                .lock()
-                .private_source
-                .get_or_insert_with(|| tool.source.name.as_str().into());
+            self.shared.present.lock().note_private(&tool.source);
         }
         let origins =
             origins.iter().map(|origin| values::text(origin, redactor.as_deref()).into()).collect();
         let end = CallEnd { elapsed, origins, private, ..self.end_of(&outcome) };
-        self.write(Entry::CallEnded(record.clone(), end), tool.effectful).await?;
+        thread.append(Entry::CallEnded(record.clone(), end)).await?;
+        if tool.effectful {
+            // No sync: an end that a power cut loses reads as `interrupted`, which is still true.
+            Box::pin(thread.flush()).await?;
+        }
         let log = &values::text(&printed, redactor.as_deref());
         self.emit(&Event::CallEnded { place, tool: &record.tool, elapsed, outcome: &outcome, log });
         Ok(outcome)
-    }
-
-    /// Only an effectful call waits for the disk.
-    async fn write(&self, entry: Entry, effectful: bool) -> Result<()> {
-        self.thread().append(entry).await?;
-        if effectful { Box::pin(self.thread().sync()).await } else { Ok(()) }
     }
 }

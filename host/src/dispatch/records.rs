@@ -62,11 +62,12 @@ impl Session {
         failed: bool,
         private: bool,
     ) -> Result<()> {
-        if private {
-            self.shared.present.lock().private_source.get_or_insert_with(|| tool.into());
+        let record = record_of_service(place, tool);
+        if let Some(source) = record.source.as_ref().filter(|_| private) {
+            self.shared.present.lock().note_private(source);
         }
         let end = CallEnd { private, ..bare_end(failed.then_some(FailureCode::Failed)) };
-        self.thread().append(Entry::CallEnded(record_of_service(place, tool).into(), end)).await
+        self.thread().append(Entry::CallEnded(record.into(), end)).await
     }
 
     pub(super) async fn record_refusal(

@@ -24,6 +24,8 @@ use crate::{
 pub(crate) struct Session {
     pub(super) shared: Arc<Shared>,
     approver: Option<Arc<dyn Approver>>,
+    /// An approver is asked one thing at a time, so that "for this run" covers the calls behind it.
+    pub(super) asking: Arc<tokio::sync::Mutex<()>>,
     listener: Listener,
 }
 
@@ -32,8 +34,6 @@ pub(super) struct Shared {
     pub thread: Thread,
     pub past: Past,
     pub present: Mutex<Present>,
-    /// A person is asked one thing at a time, so that "for this run" covers the calls behind it.
-    pub asking: tokio::sync::Mutex<()>,
     items: AtomicU64,
 }
 
@@ -45,14 +45,14 @@ impl Session {
         listener: Listener,
     ) -> Self {
         let (past, present) = memory::recall(history);
-        let (present, asking, items) = (present.into(), Default::default(), 0.into());
-        let shared = Shared { dispatcher, thread, past, present, asking, items }.into();
-        Self { shared, approver: None, listener }
+        let (present, items) = (present.into(), 0.into());
+        let shared = Shared { dispatcher, thread, past, present, items }.into();
+        Self { shared, approver: None, asking: Arc::default(), listener }
     }
 
     /// The same session, with another approver for the calls made through the copy.
     pub fn with_approver(&self, approver: Option<Arc<dyn Approver>>) -> Self {
-        Self { approver, ..self.clone() }
+        Self { approver, asking: Arc::default(), ..self.clone() }
     }
 
     /// The same session, with another listener for the calls made through the copy.

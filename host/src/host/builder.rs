@@ -83,7 +83,7 @@ impl HostBuilder {
             listener.clone(),
         );
         let host = Host {
-            programs: Arc::new(Programs::new(sandbox, config.programs.clone())),
+            programs: Arc::new(Programs::new(sandbox, config.programs)),
             own: own.with_approver(approver.clone()),
             model: Default::default(),
             config: config.into(),

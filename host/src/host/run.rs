@@ -3,7 +3,10 @@
 use anyhow::Result;
 
 use super::Host;
-use crate::agent::Parts;
+use crate::{
+    agent::Parts,
+    journal::{Entry, Thread},
+};
 pub use crate::{
     agent::{
         CallSummary, Citation, Conversation, Model, ModelOptions, ModelSummary, Probe, Reply, Run,
@@ -27,12 +30,21 @@ impl Host {
     ) -> Result<Conversation> {
         let name = thread.map_or_else(new_thread_name, str::to_owned);
         let (thread, entries) = self.journal.claim(&name, user).await?;
-        Ok(Conversation::new(self.parts(), self.session(thread, &entries), entries))
+        Ok(self.conversation_in(thread, entries))
+    }
+
+    pub(crate) fn conversation_in(&self, thread: Thread, entries: Vec<Entry>) -> Conversation {
+        Conversation::new(self.parts(), self.session(thread, &entries), entries)
     }
 
     /// What a run against `model` would talk to. It sends nothing.
     pub fn describe_model(&self, model: &Model) -> Result<ModelSummary> {
         model.describe(&self.parts())
+    }
+
+    /// None for a replay, and for a stored agent that brings its own.
+    pub(crate) fn model_name(&self, model: &Model) -> Result<Option<String>> {
+        model.name(&self.parts())
     }
 
     /// Sends one or two small requests, and fails if the service does not answer them.

@@ -34,7 +34,7 @@ pub(crate) struct AuditRecord {
 }
 
 impl AuditRecord {
-    pub fn new(thread: &str, user: Option<&str>, call: &CallRecord, end: Option<&CallEnd>) -> Self {
+    fn new(thread: &str, user: Option<&str>, call: &CallRecord, end: Option<&CallEnd>) -> Self {
         Self {
             time: call.at,
             thread: thread.into(),
@@ -62,13 +62,17 @@ impl AuditRecord {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum AuditOutcome {
     Ok,
-    /// It is still running, or its process died first.
+    /// It has no end on record, and may still be running.
     Unfinished,
     #[serde(untagged)]
     Failure(FailureCode),
 }
 
 impl AuditOutcome {
+    pub fn without_end(may_be_running: bool) -> Self {
+        if may_be_running { Self::Unfinished } else { Self::Failure(FailureCode::Interrupted) }
+    }
+
     pub fn of(end: Option<&CallEnd>) -> Self {
         end.map_or(Self::Unfinished, |end| end.failure.map_or(Self::Ok, Self::Failure))
     }
@@ -97,31 +101,45 @@ pub(crate) struct AuditFilter {
 
 impl Journal {
     /// Hands over calls in the order they ended, then the unfinished ones. It holds only a page.
-    pub async fn audit(&self, filter: AuditFilter, mut each: impl FnMut(AuditRecord)) -> Result<()> {
+    pub async fn audit(
+        &self,
+        filter: AuditFilter,
+        mut each: impl FnMut(AuditRecord),
+    ) -> Result<()> {
         let AuditFilter { thread, since, until } = filter;
-        let mut offer = |thread: &str, user: Option<&str>, call: &CallRecord, end: Option<&CallEnd>| {
-            if (since..until).contains(&call.at) {
-                each(AuditRecord::new(thread, user, call, end));
+        let mut offer = |record: AuditRecord| {
+            if (since..until).contains(&record.time) {
+                each(record);
             }
         };
         let mut range = Range { thread, written_since: since, after: 0 };
-        let mut unfinished = HashMap::<String, (Decoder, Option<String>)>::new();
+        let mut unfinished = HashMap::<String, Decoder>::new();
         while let Some(page) = self.next_page(&mut range).await? {
             for batch in page {
-                let (mut decoder, _) = unfinished.remove(&batch.thread).unwrap_or_default();
+                let mut decoder = unfinished.remove(&batch.thread).unwrap_or_default();
                 let read = decoder.read(&batch.entries, |entry| {
                     if let Entry::CallEnded(call, end) = entry {
-                        offer(&batch.thread, batch.user.as_deref(), &call, Some(&end));
+                        offer(AuditRecord::new(
+                            &batch.thread,
+                            batch.user.as_deref(),
+                            &call,
+                            Some(&end),
+                        ));
                     }
                 });
                 read.with_context(|| damaged(&batch.thread))?;
                 if decoder.unfinished().next().is_some() {
-                    unfinished.insert(batch.thread, (decoder, batch.user));
+                    unfinished.insert(batch.thread, decoder);
                 }
             }
         }
-        for (thread, (decoder, user)) in &unfinished {
-            decoder.unfinished().for_each(|call| offer(thread, user.as_deref(), call, None));
+        for (name, decoder) in &unfinished {
+            let Some(thread) = self.find(name, None).await? else { continue };
+            let outcome = AuditOutcome::without_end(thread.may_be_running());
+            for call in decoder.unfinished() {
+                let record = AuditRecord::new(name, thread.user.as_deref(), call, None);
+                offer(AuditRecord { outcome, ..record });
+            }
         }
         Ok(())
     }

@@ -15,8 +15,8 @@ use crate::tool::{Caller, FailureCode, Outcome, Place, Source};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Stored<'a> {
-    /// Numbered from 0 in each batch.
-    Source(Cow<'a, Source>),
+    /// What this number means, for the rest of the batch or until it is given again.
+    Source(usize, Cow<'a, Source>),
     Start(Call<'a>),
     /// The end of the call last started at this item and step, perhaps in an earlier batch.
     End(u64, u64, End<'a>),
@@ -81,8 +81,8 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn restore(self, sources: &[Arc<Source>]) -> Result<Arc<CallRecord>> {
-        let source = self.source.map(|n| sources.get(n).context("a call's plugin is missing"));
+    fn restore(self, sources: &HashMap<usize, Arc<Source>>) -> Result<Arc<CallRecord>> {
+        let source = self.source.map(|n| sources.get(&n).context("a call's plugin is missing"));
         Ok(Arc::new(CallRecord {
             place: Place { item: self.place.0, step: self.place.1 },
             caller: self.program.map_or(Caller::Direct, Caller::Program),
@@ -132,26 +132,24 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    /// The bytes waiting to be taken.
-    pub fn size(&self) -> usize {
-        self.json.len()
-    }
-
-    pub fn push(&mut self, entry: &Entry) -> serde_json::Result<()> {
+    /// Returns how many bytes it added.
+    pub fn push(&mut self, entry: &Entry) -> usize {
+        let before = self.json.len();
         let stored = match entry {
             Entry::CallStarted(call) => {
                 self.started.insert(call.place, call.clone());
-                Stored::Start(self.call(call)?)
+                Stored::Start(self.call(call))
             }
             Entry::CallEnded(call, end) => match self.started.remove(&call.place) {
                 Some(started) if Arc::ptr_eq(&started, call) => {
                     Stored::End(call.place.item, call.place.step, End::new(end))
                 }
-                _ => Stored::Whole(self.call(call)?, End::new(end)),
+                _ => Stored::Whole(self.call(call), End::new(end)),
             },
             other => Stored::Entry(Cow::Borrowed(other)),
         };
-        self.write(&stored)
+        self.write(&stored);
+        self.json.len() - before
     }
 
     /// The batch so far, unless it is empty.
@@ -163,27 +161,33 @@ impl Encoder {
         Some(mem::take(&mut self.json))
     }
 
-    fn call<'a>(&mut self, call: &'a CallRecord) -> serde_json::Result<Call<'a>> {
-        let source = call.source.as_ref().map(|source| self.number(source)).transpose()?;
-        Ok(Call::new(call, source))
+    /// Puts a batch that was taken back in front of what has come since.
+    pub fn put_back(&mut self, mut batch: Vec<u8>) {
+        batch.pop();
+        batch.push(b',');
+        batch.extend(self.json.drain(..).skip(1));
+        self.json = batch;
     }
 
-    fn number(&mut self, source: &Arc<Source>) -> serde_json::Result<usize> {
-        if let Some(number) = self.sources.iter().rposition(|known| Arc::ptr_eq(known, source)) {
-            return Ok(number);
-        }
-        self.write(&Stored::Source(Cow::Borrowed(source)))?;
-        self.sources.push(source.clone());
-        Ok(self.sources.len() - 1)
+    fn call<'a>(&mut self, call: &'a CallRecord) -> Call<'a> {
+        Call::new(call, call.source.as_ref().map(|source| self.number(source)))
     }
 
-    fn write(&mut self, stored: &Stored<'_>) -> serde_json::Result<()> {
+    fn number(&mut self, source: &Arc<Source>) -> usize {
+        self.sources.iter().rposition(|known| Arc::ptr_eq(known, source)).unwrap_or_else(|| {
+            let number = self.sources.len();
+            self.write(&Stored::Source(number, Cow::Borrowed(source)));
+            self.sources.push(source.clone());
+            number
+        })
+    }
+
+    fn write(&mut self, stored: &Stored<'_>) {
         if self.json.is_empty() {
             self.json.push(b'[');
         }
-        serde_json::to_writer(&mut self.json, stored)?;
+        serde_json::to_writer(&mut self.json, stored).expect("entries have only text for keys");
         self.json.push(b',');
-        Ok(())
     }
 }
 
@@ -198,10 +202,12 @@ pub(super) struct Decoder {
 impl Decoder {
     /// Skips the end of a call whose start was in a batch that it was not shown.
     pub fn read(&mut self, batch: &[u8], mut each: impl FnMut(Entry)) -> Result<()> {
-        let mut sources = Vec::new();
+        let mut sources = HashMap::new();
         for stored in serde_json::from_slice::<Vec<Stored<'_>>>(batch)? {
             match stored {
-                Stored::Source(source) => sources.push(Arc::new(source.into_owned())),
+                Stored::Source(number, source) => {
+                    _ = sources.insert(number, source.into_owned().into())
+                }
                 Stored::Start(call) => {
                     let call = call.restore(&sources)?;
                     self.superseded.extend(self.started.insert(call.place, call.clone()));

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ProgramEntry, TurnEntry};
+use super::{ProgramEntry, ServedEntry, TurnEntry};
 use crate::{
     approval::ApprovalRequest,
     tool::{Caller, FailureCode, Outcome, Place, Source},
@@ -16,6 +16,7 @@ use crate::{
 pub(crate) enum Entry {
     Turn(TurnEntry),
     Program(ProgramEntry),
+    Served(ServedEntry),
     CallStarted(Arc<CallRecord>),
     /// A refusal has this entry and no start.
     CallEnded(Arc<CallRecord>, CallEnd),

@@ -8,6 +8,7 @@ mod batch;
 mod entry;
 mod postgres;
 mod program_entry;
+mod served_entry;
 mod sqlite;
 mod state;
 mod store;
@@ -25,6 +26,7 @@ pub(crate) use audit::{AuditFilter, AuditOutcome, AuditRecord};
 pub(crate) use entry::*;
 use jiff::Timestamp;
 pub(crate) use program_entry::*;
+pub(crate) use served_entry::*;
 pub use state::State;
 pub(crate) use store::{Select, ThreadInfo};
 pub(crate) use summary::Summary;
@@ -56,7 +58,7 @@ pub(crate) enum ThreadError {
     NotFound(String),
     #[error(
         "thread `{0}` is in use: another process is already driving it\n\
-         hint: wait for that process to finish, or stop it"
+         hint: wait for that process to finish, or stop it; a dead one's claim lapses by itself"
     )]
     Busy(String),
     #[error("thread `{0}` holds only audit records\nhint: choose another name")]
@@ -86,6 +88,10 @@ impl Journal {
         Ok(Self { writer, queries: Arc::new(Semaphore::new(MAX_QUERIES)) })
     }
 
+    pub fn keeps_state(&self) -> bool {
+        self.writer.is_some()
+    }
+
     /// Starts or continues a thread, as its only driver until the last clone is dropped.
     ///
     /// A new thread belongs to `user`. No user means the operator, who may claim anyone's.
@@ -110,8 +116,8 @@ impl Journal {
         Ok((thread, if is_new { Vec::new() } else { self.entries(name).await? }))
     }
 
-    /// A new thread for calls that no model drives. It keeps no values and cannot be resumed.
-    /// Nothing is written until it has an entry.
+    /// A new thread for calls that no model drives. It cannot be resumed, and drops every entry
+    /// but a call's. Nothing is written until it has one.
     pub fn audit_only(&self, door: &str, user: Option<&str>) -> Thread {
         let name = format!("{door}-{:016x}", store::random());
         Thread::new(Log::new(name, owner(user), Some(door.into())), self.writer.clone())
@@ -217,7 +223,8 @@ impl Journal {
     }
 
     async fn entries(&self, name: &str) -> Result<Vec<Entry>> {
-        let mut range = Range { thread: Some(name.into()), written_since: Timestamp::MIN, after: 0 };
+        let mut range =
+            Range { thread: Some(name.into()), written_since: Timestamp::MIN, after: 0 };
         let (mut decoder, mut entries) = (Decoder::default(), Vec::new());
         while let Some(page) = self.next_page(&mut range).await? {
             for batch in page {

@@ -18,7 +18,7 @@ pub(super) trait Store: Send + Sync {
 
     /// Commits every update whose claim holds, all at once, and returns those claims' tokens.
     /// `durable` asks that the commit survive a power cut.
-    fn write(&self, updates: &[Update<'_>], durable: bool) -> Result<Vec<i64>>;
+    fn write(&self, updates: &[&Update<'_>], durable: bool) -> Result<Vec<i64>>;
 
     /// Keeps claims alive, and returns those that still hold.
     fn renew(&self, claims: &[&Claim]) -> Result<Vec<Held>>;
@@ -127,6 +127,11 @@ pub(crate) struct ThreadInfo {
 }
 
 impl ThreadInfo {
+    /// Nobody claims an audit-only thread, so nothing tells when its process has died.
+    pub fn may_be_running(&self) -> bool {
+        self.driven || self.door.is_some()
+    }
+
     /// No user means the operator, who sees every thread.
     pub(super) fn is_visible_to(&self, user: Option<&str>) -> bool {
         user.is_none() || user == self.user.as_deref()

@@ -1,7 +1,8 @@
 //! One thread, as its driver holds it.
 //!
 //! What is stored is always a prefix of what was appended: after one write fails, all later ones
-//! are refused, so a thread never has a gap.
+//! are refused, so a thread never has a gap. An audit-only thread can last as long as its process,
+//! so it keeps the batch that failed, and goes on once that has been written.
 
 use std::{mem, sync::Arc};
 
@@ -60,22 +61,21 @@ impl Thread {
 
     /// Adds to the next batch. It waits only if the backlog is full, and fails once a write has.
     pub async fn append(&self, entry: Entry) -> Result<()> {
-        if let Some(writer) = &self.0.writer {
-            writer.room().await;
+        let Driver { log, writer: Some(writer) } = &*self.0 else { return Ok(()) };
+        writer.room().await;
+        match self.encode(&entry) {
+            Err(_) if log.door.is_some() => {
+                log.pending.lock().failure = None;
+                Box::pin(self.flush()).await?;
+                self.encode(&entry)
+            }
+            encoded => encoded,
         }
-        self.push(entry)
     }
 
     /// As [`Self::append`], even past a full backlog, for a caller that cannot wait.
     pub fn push(&self, entry: Entry) -> Result<()> {
-        self.change(|pending, writer| {
-            let before = pending.encoder.size();
-            if let Err(error) = pending.encoder.push(&entry) {
-                pending.failure = Some(ThreadError::Unwritten(error.to_string()));
-            }
-            writer.add_to_backlog(pending.encoder.size() - before);
-            pending.summary.note(&entry);
-        })
+        self.encode(&entry)
     }
 
     /// Returns once everything appended so far would survive the death of this process.
@@ -97,6 +97,19 @@ impl Thread {
     /// Returns once any process has asked that the background run be cancelled.
     pub async fn cancelled(&self) {
         self.0.log.cancel.cancelled().await;
+    }
+
+    fn encode(&self, entry: &Entry) -> Result<()> {
+        let is_call = matches!(entry, Entry::CallStarted(_) | Entry::CallEnded(..));
+        if self.0.log.door.is_some() && !is_call {
+            return Ok(());
+        }
+        self.change(|pending, writer| {
+            let bytes = pending.encoder.push(entry);
+            pending.backlog += bytes;
+            writer.add_to_backlog(bytes);
+            pending.summary.note(entry);
+        })
     }
 
     async fn written(&self, durable: bool) -> Result<()> {
@@ -136,6 +149,8 @@ pub(super) struct Log {
 #[derive(Default)]
 struct Pending {
     encoder: Encoder,
+    /// Its share of the writer's backlog.
+    backlog: usize,
     summary: Summary,
     background: bool,
     writes: i64,
@@ -175,26 +190,36 @@ impl Log {
         let mut pending = self.pending.lock();
         pending.queued = false;
         pending.writes += 1;
-        let bytes = pending.encoder.size();
-        let update = Update {
-            claim: &self.claim,
-            number: pending.writes,
-            user: self.user.as_deref(),
-            door: self.door.as_deref(),
-            background: pending.background,
-            summary: pending.summary.to_json(),
-            entries: pending.encoder.take(),
+        let update = match pending.failure.clone() {
+            Some(failure) => Err(failure),
+            None => Ok(Update {
+                claim: &self.claim,
+                number: pending.writes,
+                user: self.user.as_deref(),
+                door: self.door.as_deref(),
+                background: pending.background,
+                summary: pending.summary.to_json(),
+                entries: pending.encoder.take(),
+            }),
         };
         Taken {
-            update: pending.failure.clone().map_or(Ok(update), Err),
-            bytes,
+            update,
+            bytes: mem::take(&mut pending.backlog),
             durable: mem::take(&mut pending.durable),
             waiters: mem::take(&mut pending.waiters),
         }
     }
 
-    /// Refuses every later write.
-    pub fn fail(&self, failure: ThreadError) {
-        self.pending.lock().failure.get_or_insert(failure);
+    /// Refuses later writes, and holds on to the entries that were not written.
+    pub fn fail(&self, failure: ThreadError, unwritten: Option<Vec<u8>>) {
+        let mut pending = self.pending.lock();
+        pending.failure.get_or_insert(failure);
+        if let Some(batch) = unwritten {
+            pending.encoder.put_back(batch);
+        }
+    }
+
+    pub fn failure(&self) -> Option<ThreadError> {
+        self.pending.lock().failure.clone()
     }
 }

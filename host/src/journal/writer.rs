@@ -21,7 +21,7 @@ use tokio::sync::{Notify, oneshot};
 use super::{
     ThreadError,
     store::{Claim, Store},
-    thread::{Log, Waiter},
+    thread::{Log, Taken, Waiter},
 };
 
 /// How long an entry waits for company: about a hundred calls, and all that a kill can cost.
@@ -154,16 +154,16 @@ impl Shared {
     fn run(&self) {
         let mut heartbeat = Instant::now() + HEARTBEAT;
         let mut unreleased = Vec::new();
-        let mut unreported = None;
+        let mut unreported: Option<Arc<Log>> = None;
         loop {
             let round = self.next_round(&mut heartbeat);
-            let failure = self.commit(&round.logs);
-            unreported = unreported.or(failure);
+            let failed = self.commit(&round.logs);
+            unreported = unreported.filter(|log| log.failure().is_some()).or(failed);
             unreleased.extend(round.released);
             self.release(&mut unreleased);
             if round.last || !round.flushes.is_empty() {
                 self.store.tidy();
-                let report = unreported.take().map_or(Ok(()), Err);
+                let report = unreported.take().and_then(|log| log.failure()).map_or(Ok(()), Err);
                 for waiter in round.flushes {
                     _ = waiter.send(report.clone());
                 }
@@ -192,40 +192,35 @@ impl Shared {
         mem::take(&mut queue.round)
     }
 
-    /// Returns why entries were lost, if any were.
-    fn commit(&self, logs: &[Arc<Log>]) -> Option<ThreadError> {
-        let (mut updates, mut shares) = (Vec::new(), Vec::new());
-        let (mut bytes, mut durable) = (0, false);
-        for log in logs {
-            let taken = log.take();
-            bytes += taken.bytes;
-            durable |= taken.durable;
-            shares.push((log, taken.update.map(|update| updates.push(update)), taken.waiters));
-        }
+    /// Returns a thread whose entries were not written, if there is one.
+    fn commit(&self, logs: &[Arc<Log>]) -> Option<Arc<Log>> {
+        let shares: Vec<_> = logs.iter().map(|log| log.take()).collect();
+        let updates: Vec<_> = shares.iter().filter_map(|it| it.update.as_ref().ok()).collect();
+        let durable = shares.iter().any(|share| share.durable);
         let written = match updates.as_slice() {
             [] => Ok(HashSet::new()),
             updates => self.store.write(updates, durable).map(HashSet::<i64>::from_iter),
         };
-        drop(updates);
-        self.backlog.fetch_sub(bytes, SeqCst);
+        self.backlog.fetch_sub(shares.iter().map(|share| share.bytes).sum(), SeqCst);
         self.drained.notify_waiters();
 
-        let mut first_failure = None;
-        for (log, sent, waiters) in shares {
-            let result = sent.and_then(|()| match &written {
-                Ok(tokens) if tokens.contains(&log.claim.token) => Ok(()),
-                Ok(_) => Err(ThreadError::Lost(log.claim.name.clone())),
-                Err(error) => Err(ThreadError::Unwritten(format!("{error:#}"))),
-            });
-            if let Err(failure) = &result {
-                log.fail(failure.clone());
-                first_failure.get_or_insert_with(|| failure.clone());
+        let mut failed = None;
+        for (log, Taken { update, waiters, .. }) in logs.iter().zip(shares) {
+            let result = match (&update, &written) {
+                (Err(failure), _) => Err(failure.clone()),
+                (_, Ok(tokens)) if tokens.contains(&log.claim.token) => Ok(()),
+                (_, Ok(_)) => Err(ThreadError::Lost(log.claim.name.clone())),
+                (_, Err(error)) => Err(ThreadError::Unwritten(format!("{error:#}"))),
+            };
+            if let (Err(failure), Ok(update)) = (&result, update) {
+                log.fail(failure.clone(), update.entries);
+                failed = Some(log.clone());
             }
             for waiter in waiters {
                 _ = waiter.send(result.clone());
             }
         }
-        first_failure
+        failed
     }
 
     /// What cannot be released now stays in `logs` for the next round.
@@ -255,7 +250,7 @@ impl Shared {
         let held: HashMap<_, _> = held.iter().map(|h| (h.token, h.cancel_requested)).collect();
         for log in logs {
             match held.get(&log.claim.token) {
-                None => log.fail(ThreadError::Lost(log.claim.name.clone())),
+                None => log.fail(ThreadError::Lost(log.claim.name.clone()), None),
                 Some(true) => log.cancel.cancel(),
                 Some(false) => {}
             }

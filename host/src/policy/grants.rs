@@ -167,7 +167,11 @@ impl Grants {
     }
 
     pub fn is_private_source(&self) -> bool {
-        self.unconfined || !self.folders.is_empty() || !self.secrets.is_empty()
+        self.unconfined || self.holds_private_data()
+    }
+
+    pub(super) fn holds_private_data(&self) -> bool {
+        !self.folders.is_empty() || !self.secrets.is_empty()
     }
 
     /// Whether it can reach any host, and the operator has not trusted it with private data.

@@ -31,7 +31,7 @@ struct Line {
 /// What the thread brings to a decision.
 pub(crate) struct Circumstances<'a> {
     pub user: Option<&'a str>,
-    /// A private source whose output the thread has had.
+    /// A private source, other than the tool's own, whose output the thread has had.
     pub private_source: Option<&'a str>,
 }
 
@@ -119,9 +119,9 @@ impl Rules {
     pub fn describe(&self, grants: &Grants) -> Vec<String> {
         let conditions = self.deny_if.iter().chain(&self.ask_if).map(|(_, line)| line);
         let lines = conditions.chain(&self.always_ask).chain(self.max_calls.iter().map(|m| &m.1));
-        let leak = grants.could_leak().then(|| match grants.is_private_source() {
+        let leak = grants.could_leak().then(|| match grants.holds_private_data() {
             true => "every call asks, since it holds private data and can reach any host".into(),
-            false => "it asks once the thread has private data, since it can reach any host".into(),
+            false => "it asks once the thread has private data from elsewhere, since it can reach any host".into(),
         });
         lines.map(|line| line.rule.clone()).chain(leak).collect()
     }
@@ -195,7 +195,7 @@ fn leak_question(tool: &Tool, grants: &Grants, thread: &Circumstances<'_>) -> Op
     if !grants.could_leak() {
         return None;
     }
-    let rule = if grants.is_private_source() {
+    let rule = if grants.holds_private_data() {
         "it holds private data and can reach any host".into()
     } else {
         let source = thread.private_source?;

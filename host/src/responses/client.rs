@@ -4,11 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use bytes::Bytes;
 use http::{HeaderMap, header};
 use tokio::time::timeout;
 
-use super::{Endpoint, Fault, FaultKind, Object, Response, stream};
+use super::{Endpoint, Fault, FaultKind, Object, Request, Response, Socket, stream};
 use crate::{
     config::Config,
     event::{Event, Listener},
@@ -37,16 +36,16 @@ pub(crate) struct Client {
     pub model: Option<String>,
     pub credential: Box<dyn Authorize>,
     pub config: Arc<Config>,
-}
-
-pub(crate) struct Request {
-    pub body: Bytes,
-    /// It lets the service do something that must not happen twice.
-    pub effectful: bool,
+    /// Only in WebSocket mode.
+    pub socket: Option<Socket>,
 }
 
 impl Client {
-    pub async fn send(&self, request: &Request, listener: &Listener) -> Result<Response, Fault> {
+    pub async fn send(
+        &self,
+        request: &Request<'_>,
+        listener: &Listener,
+    ) -> Result<Response, Fault> {
         let mut sent = self.persist(request, listener).await;
         let refused = matches!(&sent, Err(fault) if fault.kind == FaultKind::Unauthorized);
         if refused && self.credential.renew().await {
@@ -55,7 +54,7 @@ impl Client {
         sent.map_err(|fault| self.advise(fault))
     }
 
-    async fn persist(&self, request: &Request, listener: &Listener) -> Result<Response, Fault> {
+    async fn persist(&self, request: &Request<'_>, listener: &Listener) -> Result<Response, Fault> {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(400))
             .with_max_delay(Duration::from_secs(8))
@@ -71,29 +70,35 @@ impl Client {
             .await
     }
 
-    async fn attempt(&self, request: &Request, listener: &Listener) -> Result<Response, Fault> {
+    async fn attempt(&self, request: &Request<'_>, listener: &Listener) -> Result<Response, Fault> {
         let headers =
             self.credential.headers().await.map_err(|e| Fault::fatal(format!("{e:#}")))?;
         let limit = self.config.model.timeout;
-        let exchange = timeout(limit, self.exchange(request, headers.clone(), listener)).await;
+        let exchange = timeout(limit, self.exchange(request, &headers, listener)).await;
         let late = |_| {
             let limit = humantime::format_duration(limit);
             Err(Fault::fatal(format!("no whole response came within {limit} (`[model] timeout`)")))
         };
-        exchange.unwrap_or_else(late).map_err(|fault| redact(fault, &headers))
+        exchange.unwrap_or_else(late).map_err(|fault| fault.redact(&headers))
     }
 
     async fn exchange(
         &self,
-        request: &Request,
-        headers: HeaderMap,
+        request: &Request<'_>,
+        headers: &HeaderMap,
         listener: &Listener,
     ) -> Result<Response, Fault> {
+        if let Some(socket) = &self.socket
+            && let Some(ended) = Box::pin(socket.send(self, request, headers, listener)).await
+        {
+            return ended;
+        }
         let model = &self.config.model;
         // Without a stream, the service is silent for as long as the model thinks.
         let idle = if model.stream { model.idle_timeout } else { Duration::MAX };
-        let post = self.http.post(self.endpoint.url.clone()).headers(headers);
-        let post = post.header(header::CONTENT_TYPE, "application/json").body(request.body.clone());
+        let post = self.http.post(self.endpoint.url.clone()).headers(headers.clone());
+        let body = request.body(&format!(r#""stream":{}"#, model.stream), 0);
+        let post = post.header(header::CONTENT_TYPE, "application/json").body(body);
         let reply = timeout(idle, post.send()).await;
         let reply = reply.map_err(|_| Fault::passing(stream::silence(idle)))?;
         let reply = reply.map_err(|error| self.unreachable(error))?;
@@ -146,17 +151,4 @@ impl Client {
             _ => fault,
         }
     }
-}
-
-/// Some servers quote the key that they refuse.
-fn redact(mut fault: Fault, headers: &HeaderMap) -> Fault {
-    let secrets = headers.values().filter(|value| value.is_sensitive());
-    for secret in secrets.filter_map(|value| value.to_str().ok()) {
-        let secret = secret.trim_start_matches("Bearer ");
-        // A placeholder such as `x`, for a server that wants no key, is in every sentence.
-        if secret.len() >= 6 {
-            fault.message = fault.message.replace(secret, "[redacted]");
-        }
-    }
-    fault
 }

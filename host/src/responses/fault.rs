@@ -19,6 +19,8 @@ const LONGEST_MESSAGE: usize = 1000;
 pub(crate) struct Fault {
     pub kind: FaultKind,
     pub message: String,
+    /// The HTTP status, if the service gave an error.
+    pub status: Option<u16>,
     /// How long the service asked us to wait.
     pub(super) wait: Option<Duration>,
     /// The service surely did nothing with the request.
@@ -51,7 +53,8 @@ pub(crate) enum Feature {
 
 impl Fault {
     pub fn fatal(message: impl Into<String>) -> Self {
-        Self { kind: FaultKind::Other, message: message.into(), wait: None, untouched: false }
+        let message = message.into();
+        Self { kind: FaultKind::Other, message, status: None, wait: None, untouched: false }
     }
 
     pub(super) fn passing(message: impl Into<String>) -> Self {
@@ -106,7 +109,7 @@ impl Fault {
             labels => format!("{what} ({labels}): {said}"),
         };
         let wait = (kind == FaultKind::Passing).then(|| wait_in_words(&said)).flatten();
-        Self { kind, message, wait, untouched: status.is_some_and(|status| status < 500) }
+        Self { kind, message, status, wait, untouched: status.is_some_and(|status| status < 500) }
     }
 
     /// Takes in what the headers say of retrying, and the id that the vendor's support asks for.
@@ -127,6 +130,19 @@ impl Fault {
         self.wait = asked.or(self.wait);
         if let Some(id) = header("x-request-id").or(header("apim-request-id")) {
             self.message += &format!(" [request {}]", shorten(id, 80));
+        }
+        self
+    }
+
+    /// Some servers quote the key that they refuse. `sent` holds the request's headers.
+    pub(super) fn redact(mut self, sent: &HeaderMap) -> Self {
+        let secrets = sent.values().filter(|value| value.is_sensitive());
+        for secret in secrets.filter_map(|value| value.to_str().ok()) {
+            let secret = secret.trim_start_matches("Bearer ");
+            // A placeholder such as `x`, for a server that wants no key, is in every sentence.
+            if secret.len() >= 6 {
+                self.message = self.message.replace(secret, "[redacted]");
+            }
         }
         self
     }

@@ -6,6 +6,7 @@ use super::{Fault, Item, Object, fault::filter_categories};
 use crate::event::Usage;
 
 pub(crate) struct Response {
+    pub(super) id: Option<String>,
     pub items: Vec<Item>,
     pub usage: Usage,
     pub end: End,
@@ -49,7 +50,8 @@ impl Response {
             .filter_map(|key| Some((key, response.get(key)?.to_owned())))
             .collect();
         let end = end(response, &status, &items);
-        Ok(Self { items, usage: usage(&response.object("usage")), end, details })
+        let (id, usage) = (response.text("id"), usage(&response.object("usage")));
+        Ok(Self { id, items, usage, end, details })
     }
 }
 

@@ -7,14 +7,11 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use super::{Fault, Item, Object, Response};
-use crate::{
-    event::{Event, Listener},
-    net,
-};
+use super::{Fault, Response, events::Events};
+use crate::{event::Listener, net};
 
 /// Far more than the longest answer takes, even at one event for each token.
-const MOST_BYTES: usize = 128 << 20;
+pub(super) const MOST_BYTES: usize = 128 << 20;
 
 /// Reading a stream to its end keeps the connection, but some servers never end it.
 const LINGER: Duration = Duration::from_millis(20);
@@ -36,32 +33,11 @@ pub(super) async fn events(
     // Some servers leave out the blank line after their last event.
     let closed = chunks(reply, idle).chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
     let mut frames = pin!(SseByteStream::new(closed));
-    let (mut items, mut commentary) = (Vec::<Item>::new(), false);
+    let mut events = Events::new(listener);
     while let Some(frame) = frames.try_next().await.map_err(broken)? {
-        let Some(event) = frame.data.as_deref().and_then(Object::parse) else { continue };
-        let kind = event.text("type").or(frame.event.clone()).unwrap_or_default();
-        match kind.strip_prefix("response.").unwrap_or(&kind) {
-            "output_text.delta" => {
-                let delta = event.text("delta").unwrap_or_default();
-                listener(&Event::Text { delta: &delta, commentary });
-            }
-            "output_item.added" => commentary = event.object("item").is("phase", "commentary"),
-            "output_item.done" => {
-                items.extend(event.get("item").map(|item| item.to_owned().into()))
-            }
-            end @ ("completed" | "incomplete" | "failed" | "done") => {
-                let mut response = event.object("response");
-                if response.get("status").is_none() && end != "done" {
-                    response.set("status", &end);
-                }
-                let response = Response::read(&response, items);
-                timeout(LINGER, frames.count()).await.ok();
-                return response;
-            }
-            kind if kind == "error" || kind.is_empty() && event.get("error").is_some() => {
-                return Err(Fault::reported(None, &event));
-            }
-            _ => {}
+        if let Some(end) = events.take(&frame.data.unwrap_or_default(), frame.event) {
+            timeout(LINGER, frames.count()).await.ok();
+            return end;
         }
     }
     Err(Fault::passing("the stream ended before the response was complete"))

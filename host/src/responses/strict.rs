@@ -27,11 +27,19 @@ pub(crate) struct Dialect {
     constraints: bool,
     depth: usize,
     properties: usize,
+    /// Whether an optional property may become a nullable one.
+    optionals: bool,
 }
 
 impl Dialect {
-    pub const OPENAI: Self = Self { constraints: true, depth: 10, properties: 5000 };
-    pub const AZURE: Self = Self { constraints: false, depth: 5, properties: 100 };
+    pub const OPENAI: Self =
+        Self { constraints: true, depth: 10, properties: 5000, optionals: true };
+    pub const AZURE: Self = Self { constraints: false, depth: 5, properties: 100, optionals: true };
+
+    /// For a tool's result, in which nothing would turn an absent property into a null.
+    pub fn for_results(self) -> Self {
+        Self { optionals: false, ..self }
+    }
 }
 
 pub(crate) fn strict(schema: &Value, dialect: Dialect) -> Option<Value> {
@@ -118,7 +126,7 @@ impl Conversion<'_> {
             let mut converted = self.convert(property, depth + 1)?;
             if !required.iter().any(|required| required == name) {
                 // Null already means something of its own, so it cannot stand for absent.
-                if admits_null(self.root, property) {
+                if !self.dialect.optionals || admits_null(self.root, property) {
                     return None;
                 }
                 converted = nullable(converted);
@@ -166,7 +174,7 @@ pub(super) fn has_type(schema: &Value, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::responses::without_absent;
+    use crate::responses::{arbitrary_json, without_absent};
 
     fn with_property(property: Value) -> Value {
         json!({"type": "object", "properties": {"a": property}})
@@ -219,5 +227,39 @@ mod tests {
         let bounded = with_property(json!({"type": "integer", "minimum": 1}));
         assert!(strict(&bounded, Dialect::OPENAI).is_some());
         assert!(strict(&bounded, Dialect::AZURE).is_none());
+    }
+
+    const WORDS: &[&str] = &[
+        "#",
+        "$ref",
+        "a",
+        "anyOf",
+        "array",
+        "enum",
+        "items",
+        "null",
+        "object",
+        "properties",
+        "required",
+        "string",
+        "type",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_schema_converts_for_good_and_only_nulls_are_removed(
+            property in arbitrary_json(WORDS),
+            value in arbitrary_json(WORDS),
+        ) {
+            let schema = with_property(property);
+            if let Some(converted) = strict(&schema, Dialect::OPENAI) {
+                assert_eq!(strict(&converted, Dialect::OPENAI).as_ref(), Some(&converted));
+            }
+            let written = json!({ "a": value }).to_string();
+            let kept = without_absent(&schema, &written);
+            assert!(written.contains(":null") || kept == written);
+        }
     }
 }

@@ -6,6 +6,7 @@
 use std::{
     fs::{self, File},
     io::Write,
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
@@ -51,13 +52,19 @@ impl Line {
 
 pub(crate) struct Recorder {
     path: PathBuf,
-    file: Option<File>,
+    file: File,
+    begun: bool,
 }
 
 impl Recorder {
-    /// The file is left alone until there is a response to put in it.
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, file: None }
+    /// What the file holds is left alone until there is a response to put in it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::options().create(true).append(true).mode(0o600).open(path);
+        let file = file.map_err(|error| {
+            let cause = format!("cannot record to `{}`: {error}", path.display());
+            usage(cause, "name a file in a folder that you can write to")
+        })?;
+        Ok(Self { path: path.into(), file, begun: false })
     }
 
     /// A recording that starts in the middle of a thread is added to the end of the file.
@@ -67,17 +74,12 @@ impl Recorder {
         response.details.iter().for_each(|(key, value)| fields.set(key, value));
         let lines = sent.iter().map(Line::of_sent).chain([Line::Response(item(&fields))]);
         let text: String = lines.map(|line| line.text() + "\n").collect();
-        let written = self.open(midway).and_then(|file| file.write_all(text.as_bytes()));
-        written.with_context(|| format!("cannot record to `{}`", self.path.display()))
-    }
-
-    fn open(&mut self, append: bool) -> std::io::Result<&mut File> {
-        let mut options = File::options();
-        options.create(true).write(true).append(append).truncate(!append);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = self.file.take().map_or_else(|| options.open(&self.path), Ok)?;
-        Ok(self.file.insert(file))
+        let failed = || format!("cannot record to `{}`", self.path.display());
+        let first = !std::mem::replace(&mut self.begun, true);
+        if first && !midway && self.path.is_file() {
+            self.file.set_len(0).with_context(failed)?;
+        }
+        self.file.write_all(text.as_bytes()).with_context(failed)
     }
 }
 
@@ -131,6 +133,13 @@ impl Replay {
     /// Whether any of its output items passes `test`.
     pub fn holds(&self, test: impl Fn(Object) -> bool) -> bool {
         self.exchanges.iter().any(|e| Object::of(&e.response).objects("output").any(&test))
+    }
+
+    /// Goes forward to the next exchange that expects `prompt`, if there is one.
+    pub fn skip_to(&mut self, prompt: &str) {
+        let is_it = |(_, line): &(_, Line)| matches!(line, Line::Prompt(text) if text == prompt);
+        let ahead = self.exchanges[self.played..].iter().position(|e| e.expected.iter().any(is_it));
+        self.played += ahead.unwrap_or(0);
     }
 
     /// The response to `sent`. A thread whose `previous` response is in the file goes on from there.

@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Instant};
 
-use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Store,
     component::{InstancePre, Val},
@@ -20,6 +19,7 @@ use super::{
     worker, world,
 };
 use crate::{
+    permits::Permit,
     policy::Admitted,
     secret::Secrets,
     tool::{FailureCode, ToolFailure, wrap},
@@ -34,7 +34,7 @@ impl Sandbox {
         index: usize,
         call: Admitted,
         secrets: &Arc<Secrets>,
-        permit: OwnedSemaphorePermit,
+        permit: Permit,
     ) -> anyhow::Result<Report> {
         let code = plugin.code(self).await?.clone();
         let (limits, trace) = (*call.limits(), Trace::default());
@@ -101,7 +101,7 @@ async fn call_export(
     let mut results = vec![Val::Bool(false); ty.results().len()];
     let called = function.call_async(&mut *store, &parameters, &mut results).await;
     called.map_err(|error| failure(error, &store.data().bounds))?;
-    functions::result(&ty, &results, call.limits().output.0.try_into().unwrap_or(usize::MAX))
+    functions::result(&results, call.limits().output.0.try_into().unwrap_or(usize::MAX))
 }
 
 fn missing_export() -> ToolFailure {

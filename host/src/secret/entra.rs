@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, env, sync::Arc};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use azure_core::{
     credentials::{AccessToken, Secret, TokenCredential},
     http::{ClientOptions, Transport},
@@ -38,23 +38,32 @@ impl Entra {
         Self { config, network, tokens: Mutex::default() }
     }
 
-    /// A cached token, renewed before it expires.
+    /// A cached token, renewed before it expires. If that fails, it serves for as long as it lasts.
     pub async fn token(&self, scope: &str) -> Result<String> {
         let mut tokens = self.tokens.lock().await;
-        let fresh = |token: &&AccessToken| token.expires_on - MARGIN > OffsetDateTime::now_utc();
-        if let Some(token) = tokens.get(scope).filter(fresh) {
-            return Ok(token.token.secret().to_owned());
+        let lasting = |margin: Duration| {
+            let token = tokens.get(scope);
+            let token = token.filter(|token| token.expires_on - margin > OffsetDateTime::now_utc());
+            token.map(|token| token.token.secret().to_owned())
+        };
+        if let Some(secret) = lasting(MARGIN) {
+            return Ok(secret);
         }
-        let token = self.fetch(scope).await.map_err(|error| {
-            anyhow!(
-                "cannot get an Entra token for {scope} through {}: {error:#}\n\
-                 hint: set an API key, run `az login`, or choose `[entra] credential`",
-                self.describe()
-            )
-        })?;
-        let secret = token.token.secret().to_owned();
-        tokens.insert(scope.to_owned(), token);
-        Ok(secret)
+        match self.fetch(scope).await {
+            Ok(token) => {
+                let secret = token.token.secret().to_owned();
+                tokens.insert(scope.to_owned(), token);
+                Ok(secret)
+            }
+            // The library's message already holds its causes.
+            Err(error) => lasting(Duration::ZERO).with_context(|| {
+                format!(
+                    "cannot get an Entra token for {scope} through {}: {error}\n\
+                     hint: set an API key, run `az login`, or choose `[entra] credential`",
+                    self.describe()
+                )
+            }),
+        }
     }
 
     /// Drops a token that a service refused.
@@ -73,7 +82,8 @@ impl Entra {
     }
 
     fn choice(&self) -> EntraCredential {
-        let set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+        let present = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+        let set = |proof| ["AZURE_TENANT_ID", "AZURE_CLIENT_ID", proof].into_iter().all(present);
         match self.config.credential {
             EntraCredential::Auto if set("AZURE_CLIENT_SECRET") => EntraCredential::ClientSecret,
             EntraCredential::Auto if set("AZURE_FEDERATED_TOKEN_FILE") => {

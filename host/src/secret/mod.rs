@@ -51,7 +51,9 @@ impl Secrets {
                 .with_context(|| format!("the variable `{name}` is not set"))?,
             SecretSource::File(path) => {
                 let unreadable = || format!("cannot read `{}`", path.display());
-                crate::text::decode(&std::fs::read(path).with_context(unreadable)?).into()
+                crate::text::decode(&std::fs::read(path).with_context(unreadable)?)
+                    .with_context(unreadable)?
+                    .into()
             }
             SecretSource::Entra(scope) => self.entra.token(scope).await?,
         };

@@ -120,7 +120,7 @@ mod tests {
         fn a_stream_is_cleaned_however_it_is_cut(secret in SECRET, gap in ".{0,60}", size in 1..40_usize) {
             let redactor = Redactor::new([&secret]).unwrap();
             let whole = [gap.as_str(), &secret, &secret, &gap, &secret].concat();
-            let (mut held, mut clean) = (Vec::new(), Vec::new());
+            let (mut held, mut clean) = (Vec::<u8>::new(), Vec::<u8>::new());
             for chunk in whole.as_bytes().chunks(size) {
                 held.extend(chunk);
                 let settled: Vec<u8> = held.drain(..redactor.settled(&held)).collect();

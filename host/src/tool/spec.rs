@@ -78,7 +78,7 @@ pub(crate) enum Access {
 }
 
 /// The plugin or server that a tool comes from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub kind: SourceKind,
     pub name: String,

@@ -87,7 +87,7 @@ impl Report {
             lines.extend([String::new(), title.into()]);
             lines.extend(body.iter().map(|line| format!("  {line}")));
         };
-        section("Tools:", self.tool_lines());
+        section("Tools:", tool_lines(&self.plugin));
         if self.status == Status::Updated {
             match self.changes.as_ref().map(Changes::lines) {
                 Some(changes) if changes.is_empty() => {
@@ -116,16 +116,16 @@ impl Report {
         }
         lines
     }
+}
 
-    fn tool_lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        for tool in self.plugin.tools() {
-            let summary = tool.description.lines().next().unwrap_or_default();
-            lines.push(format!("{}: {}", tool.name, shorten(summary, 160)));
-            lines.extend(tool.needs.iter().map(|need| format!("  needs {need}")));
-        }
-        let skipped = self.plugin.skipped().iter();
-        lines.extend(skipped.map(|s| format!("({} is not a tool: {})", s.function, s.reason)));
-        lines
+pub(in crate::cli) fn tool_lines(plugin: &Plugin) -> Vec<String> {
+    let mut lines = Vec::new();
+    for tool in plugin.tools() {
+        let summary = tool.description.lines().next().unwrap_or_default();
+        lines.push(format!("{}: {}", tool.name, shorten(summary, 160)));
+        lines.extend(tool.needs.iter().map(|need| format!("  needs {need}")));
     }
+    let skipped = plugin.skipped().iter();
+    lines.extend(skipped.map(|s| format!("({} is not a tool: {})", s.function, s.reason)));
+    lines
 }

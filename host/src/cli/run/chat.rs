@@ -1,17 +1,23 @@
 //! A chat: one run for each line that the user types.
 
-use std::process::ExitCode;
+use std::{
+    io::{IsTerminal, stdout},
+    process::ExitCode,
+};
 
 use anyhow::Result;
-use rustyline::{DefaultEditor, error::ReadlineError};
+use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
 
 use super::{Terminal, exit_code};
 use crate::{Run, Status, cli::print_error, text::harmless};
 
 pub(super) async fn main(mut terminal: Terminal) -> Result<ExitCode> {
+    terminal.conversation.check_model(&terminal.model)?;
     let conversation = &terminal.conversation;
     print_error(&format!("Thread {}. Ctrl-D ends the chat.", conversation.thread()));
-    let mut editor = DefaultEditor::new()?;
+    // Answers may be going to a file, where the line that is being typed must not.
+    let behavior = if stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
+    let mut editor = DefaultEditor::with_config(Config::builder().behavior(behavior).build())?;
     // The thread is the only place where prompts are kept, so deleting it forgets them.
     for prompt in conversation.prompts() {
         editor.add_history_entry(harmless(&prompt))?;

@@ -18,6 +18,9 @@ pub(in crate::cli) struct ModelArgs {
     /// Where the model's programs run [default: auto]
     #[arg(long, value_name = "MODE")]
     pub programs: Option<ProgramMode>,
+    /// Send only new items, over the service's WebSocket mode, where it has one
+    #[arg(long)]
+    pub websocket: bool,
     /// Save the model's side of the run
     #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     pub record: Option<PathBuf>,
@@ -32,6 +35,7 @@ impl ModelArgs {
             endpoint: self.endpoint.clone(),
             name: self.model.clone(),
             programs: self.programs,
+            websocket: self.websocket,
             record: self.record.clone(),
             replay: self.replay.clone(),
         })

@@ -1,7 +1,7 @@
 //! Live progress on standard error. Away from a terminal, only notices and retries are printed.
 
 use std::{
-    io::{IsTerminal, Write, stderr},
+    io::{IsTerminal, Write, stderr, stdout},
     sync::Arc,
     time::Duration,
 };
@@ -13,16 +13,13 @@ use parking_lot::Mutex;
 
 use crate::{
     ApprovalRequest, Approver, Event, Listener, Verdict,
-    cli::approve,
+    cli::{approve, print},
     text::{harmless, one_line, shorten},
 };
 
 /// A program may make 100,000 calls. Past this many lines of each kind, they are only counted.
 const MOST_CALL_LINES: usize = 25;
 const MOST_CODE_LINES: usize = 40;
-
-/// How much of the streaming text fits beside the spinner.
-const TEXT_TAIL: usize = 60;
 
 /// Dropping it clears the spinner.
 pub(in crate::cli) struct Progress(Arc<Display>);
@@ -31,6 +28,16 @@ struct Display {
     /// Only on a terminal.
     spinner: Option<ProgressBar>,
     counts: Mutex<Counts>,
+    /// Only if messages go to stdout as they are written.
+    text: Option<Mutex<LiveText>>,
+}
+
+#[derive(Default)]
+struct LiveText {
+    /// Of the latest response.
+    written: String,
+    /// The cursor is at its end, and the spinner is hidden.
+    writing: bool,
 }
 
 #[derive(Default)]
@@ -39,11 +46,12 @@ struct Counts {
     tokens: u64,
     /// Since the latest program began: for calls that worked, and for calls that failed.
     lines: [usize; 2],
-    text: String,
 }
 
 impl Progress {
-    pub fn new() -> Self {
+    /// With `text`, messages appear as they are written, but never in a pipe: a retry may void them.
+    pub fn showing_text(text: bool) -> Self {
+        let text = (text && stdout().is_terminal() && stderr().is_terminal()).then(Mutex::default);
         let spinner = stderr().is_terminal().then(|| {
             let look =
                 ProgressStyle::with_template("{spinner} {elapsed:.dim} {prefix:.dim} {wide_msg}");
@@ -51,7 +59,12 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
-        Self(Arc::new(Display { spinner, counts: Mutex::default() }))
+        Self(Arc::new(Display { spinner, counts: Mutex::default(), text }))
+    }
+
+    /// Whether `message` is on the screen already.
+    pub fn has_shown(&self, message: &str) -> bool {
+        self.0.has_shown(message)
     }
 
     pub fn listener(&self) -> Listener {
@@ -68,12 +81,23 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
+        self.0.end_text();
         self.0.spinner.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
 impl Display {
     fn show(&self, event: &Event) {
+        match (event, &self.text) {
+            (Event::Text { delta, commentary: false }, Some(text)) => {
+                return self.add_text(&mut text.lock(), delta);
+            }
+            (Event::Requesting { .. } | Event::Retrying { .. }, Some(text)) => {
+                text.lock().written.clear();
+            }
+            _ => {}
+        }
+        self.end_text();
         match *event {
             Event::Notice(text) => self.say(format!("note: {}", harmless(text))),
             Event::Retrying { reason, wait } => {
@@ -83,29 +107,53 @@ impl Display {
         }
     }
 
+    fn add_text(&self, text: &mut LiveText, delta: &str) {
+        if !std::mem::replace(&mut text.writing, true) {
+            self.hide_spinner();
+        }
+        text.written.push_str(delta);
+        _ = stdout().write_all(harmless(&delta.replace('\r', "")).as_bytes());
+        _ = stdout().flush();
+    }
+
+    fn end_text(&self) {
+        if self.text.as_ref().is_some_and(|text| std::mem::take(&mut text.lock().writing)) {
+            print("");
+            self.show_spinner();
+        }
+    }
+
+    fn has_shown(&self, message: &str) -> bool {
+        let ink = |text: &str| text.split_whitespace().collect::<String>();
+        self.text.as_ref().is_some_and(|text| ink(&text.lock().written).contains(&ink(message)))
+    }
+
+    fn hide_spinner(&self) {
+        if let Some(spinner) = &self.spinner {
+            spinner.set_draw_target(ProgressDrawTarget::hidden());
+            console::Term::stderr().clear_line().ok();
+        }
+    }
+
+    fn show_spinner(&self) {
+        self.spinner.iter().for_each(|bar| bar.set_draw_target(ProgressDrawTarget::stderr()));
+    }
+
     fn draw(&self, spinner: &ProgressBar, event: &Event) {
         let mut counts = self.counts.lock();
         let dim = |line: String| self.say(style(line).for_stderr().dim());
         match *event {
-            Event::Requesting { resumes_program } => {
-                counts.text.clear();
-                spinner.set_message(if resumes_program {
-                    "running the program"
-                } else {
-                    "thinking"
-                });
+            Event::Requesting { resumes_program: true } => {
+                spinner.set_message("running the program")
             }
-            Event::Text { delta, .. } => {
-                counts.text.push_str(&delta.replace('\n', " "));
-                let old =
-                    counts.text.floor_char_boundary(counts.text.len().saturating_sub(TEXT_TAIL));
-                counts.text.drain(..old);
-                spinner.set_message(one_line(&counts.text).into_owned());
-            }
+            Event::Requesting { .. } => spinner.set_message("thinking"),
+            Event::Text { .. } => spinner.set_message("writing"),
             Event::Responded { usage, .. } => {
                 counts.tokens = counts.tokens.saturating_add(usage.total_tokens);
             }
-            Event::Commentary(text) => dim(harmless(&shorten(text, 2000)).into()),
+            Event::Commentary(text) if !self.has_shown(text) => {
+                dim(harmless(&shorten(text, 2000)).into());
+            }
             Event::ProgramStarted { code, hosted, .. } => {
                 counts.lines = [0, 0];
                 self.say(format!("program ({})", if hosted { "hosted" } else { "local" }));
@@ -178,13 +226,9 @@ impl Approver for Asking {
 
     async fn decide(&self, request: &ApprovalRequest) -> Verdict {
         let _turn = self.turn.lock().await;
-        let spinner = self.display.spinner.as_ref();
-        if let Some(spinner) = spinner {
-            spinner.set_draw_target(ProgressDrawTarget::hidden());
-            console::Term::stderr().clear_line().ok();
-        }
+        self.display.hide_spinner();
         let verdict = self.person.decide(request).await;
-        spinner.iter().for_each(|spinner| spinner.set_draw_target(ProgressDrawTarget::stderr()));
+        self.display.show_spinner();
         verdict
     }
 }

@@ -19,7 +19,7 @@ const MOST_FAILURES_SHOWN: usize = 5;
 
 pub(in crate::cli) struct Terminal {
     pub conversation: Conversation,
-    model: Model,
+    pub model: Model,
     settings: Settings,
     json: bool,
     /// The command that resumes the thread, if it is kept.
@@ -42,18 +42,20 @@ impl Terminal {
 
     pub async fn run(&mut self, run: Run) -> Result<Status> {
         let mut interruption = Interruption(self.resume.as_deref());
-        let progress = Progress::new();
+        let progress = Progress::showing_text(!self.json);
         let run = run.model(self.model.clone()).settings(self.settings.clone());
         let run =
             progress.approver().into_iter().fold(run.listener(progress.listener()), Run::approver);
         let reply = self.conversation.run(run).await;
         interruption.0.take();
-        drop(progress);
         let reply = reply?;
+        let unseen = reply.answer.as_deref().filter(|answer| !progress.has_shown(answer));
+        drop(progress);
         if self.json {
             print(&one_line(&serde_json::to_string(&reply)?));
         } else {
-            print_answer(&reply);
+            unseen.into_iter().for_each(print_answer);
+            print_sources(&reply);
         }
         report_failures(&reply);
         self.report_end(&reply);
@@ -115,9 +117,12 @@ pub(in crate::cli) fn exit_code(status: Status) -> ExitCode {
 }
 
 /// A pipe may end at a terminal too, so the answer is always made harmless. `--json` is exact.
-fn print_answer(reply: &Reply) {
-    let Some(answer) = &reply.answer else { return };
+fn print_answer(answer: &str) {
     print(&harmless(answer.replace("\r\n", "\n").trim_end()));
+}
+
+fn print_sources(reply: &Reply) {
+    let Some(answer) = &reply.answer else { return };
     let sources = (1..).zip(&reply.citations).map(|(number, cited)| {
         let title = cited.title.as_ref().map(|title| format!("{title}: ")).unwrap_or_default();
         format!("\n[{number}] {}{}", one_line(&title), one_line(&cited.source))

@@ -11,9 +11,10 @@ use jiff::Timestamp;
 
 use super::{
     Heading,
-    timeline::{Kind, Run, Step},
+    step::{Kind, Step},
+    timeline::Run,
 };
-use crate::{cli::audit::format, text};
+use crate::{cli::records::format, text};
 
 const GROUP: usize = 100;
 const MAX_CALL_VALUE_BYTES: usize = 2 << 10;
@@ -25,7 +26,9 @@ pub(super) fn render(thread: &Heading, runs: &[Run]) -> Result<String> {
 }
 
 #[derive(Template)]
-#[template(ext = "html", source = r#"<!doctype html>
+#[template(
+    ext = "html",
+    source = r#"<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -45,7 +48,8 @@ pub(super) fn render(thread: &Heading, runs: &[Run]) -> Result<String> {
 {{ Steps::new(run.steps)|safe }}
 {%- if let Some(message) = run.message %}<pre>{{ text::harmless(message) }}</pre>{% endif -%}
 </section>{% endfor %}
-</html>"#)]
+</html>"#
+)]
 struct Page<'a> {
     thread: &'a Heading,
     runs: &'a [Run],
@@ -57,9 +61,11 @@ impl Page<'_> {
 
 /// Steps that share a time axis.
 #[derive(Template)]
-#[template(ext = "html", source = r#"
+#[template(
+    ext = "html",
+    source = r#"
 {%- for group in steps.chunks(GROUP) -%}
-{%- let troubled = group.iter().filter(|step| self::has_trouble(step)).count() -%}
+{%- let troubled = self::count_troubled(group) -%}
 {%- let first = loop.index0 * GROUP -%}
 {%- if steps.len() > GROUP -%}
 <details class="group{% if troubled > 0 %} trouble{% endif %}"><summary>
@@ -73,7 +79,7 @@ impl Page<'_> {
 {%- if let Some(place) = step.place %}#{{ place }} {% endif %}{{ text::one_line(step.name) }}</b>
 {%- if let Some(status) = step.status %} {% if step.is_trouble() %}<em>
 {{- text::one_line(status) }}</em>{% else %}{{ status }}{% endif %}{% endif %}
-{%- if !step.calls.is_empty() %} · {{ format::count(step.calls.len() as u64, "call") }}{% endif %}
+{%- if !step.calls.is_empty() %} · {{ self::count_calls(step) }}{% endif %}
 {%- for note in step.notes %} · {{ text::one_line(note) }}{% endfor %}
 {%- if let Some(preview) = self::preview(step) %} <code>{{ preview }}</code>{% endif -%}
 </span><small>{% if let Some(ms) = step.duration_ms %}{{ format::milliseconds(**ms) }}{% endif -%}
@@ -85,7 +91,8 @@ impl Page<'_> {
 {%- endif %}</details>
 {%- endfor -%}
 {%- if steps.len() > GROUP %}</details>{% endif -%}
-{%- endfor -%}"#)]
+{%- endfor -%}"#
+)]
 struct Steps<'a> {
     steps: &'a [Step],
     start_ms: f64,
@@ -95,7 +102,8 @@ struct Steps<'a> {
 impl<'a> Steps<'a> {
     fn new(steps: &'a [Step]) -> Self {
         let spans = steps.iter().filter_map(span);
-        let (start_ms, end_ms) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        let (start_ms, end_ms) =
+            spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
         Self { steps, start_ms, length_ms: (end_ms - start_ms).max(1e-3) }
     }
 
@@ -115,6 +123,14 @@ fn span(step: &Step) -> Option<(f64, f64)> {
 
 fn has_trouble(step: &Step) -> bool {
     step.is_trouble() || step.calls.iter().any(Step::is_trouble)
+}
+
+fn count_troubled(steps: &[Step]) -> usize {
+    steps.iter().filter(|step| has_trouble(step)).count()
+}
+
+fn count_calls(step: &Step) -> String {
+    format::count(step.calls.len() as u64, "call")
 }
 
 fn clock(at: &Timestamp) -> String {

@@ -2,15 +2,17 @@
 
 use super::{
     Heading,
-    timeline::{Kind, Run, Step},
+    step::{Kind, Step},
+    timeline::Run,
 };
-use crate::{cli::audit::format, text};
+use crate::{cli::records::format, text};
 
 const MAX_VALUE_BYTES: usize = 160;
 
 pub(super) fn render(thread: &Heading, runs: &[Run]) -> String {
     let mut lines = Lines::default();
-    let (calls, tokens) = (format::count(thread.calls, "call"), format::count(thread.tokens, "token"));
+    let (calls, tokens) =
+        (format::count(thread.calls, "call"), format::count(thread.tokens, "token"));
     lines.add(0, &format!("{}: {}, {calls}, {tokens}", thread.name, thread.status));
     for run in runs {
         lines.add(0, "");

@@ -1,22 +1,17 @@
 //! Arranges a thread's entries for reading: runs, their steps, and each program's calls.
-//!
-//! The text in a step is untrusted and whole. Each view shortens and escapes it in its own way.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::value::RawValue;
 
+use super::step::{Kind, Step};
 use crate::{
-    cli::audit::format,
+    cli::records::format,
     event::Usage,
-    journal::{
-        AuditOutcome, CallEnd, CallRecord, Decision, Entry, ProgramEntry, ResponseRecord, Setup,
-        TurnEntry,
-    },
+    journal::{AuditOutcome, Entry, ProgramEntry, ResponseRecord, Setup, TurnEntry},
     responses::Object,
-    tool::{Outcome, Place},
+    tool::Place,
 };
 
 /// What one process did to the thread, from a prompt or a resume until it stopped.
@@ -29,91 +24,10 @@ pub(super) struct Run {
     pub steps: Vec<Step>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Step {
-    pub kind: Kind,
-    pub name: String,
-    /// Its place in the thread, as `audit` spells it.
-    pub place: Option<String>,
-    pub at: Option<Timestamp>,
-    pub duration_ms: Option<f64>,
-    pub status: Option<String>,
-    pub notes: Vec<String>,
-    /// A prompt, a program's code, or a call's arguments.
-    pub input: Option<Arc<str>>,
-    pub output: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub calls: Vec<Step>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Kind {
-    Prompt,
-    Model,
-    Program,
-    Call,
-    Approval,
-}
-
-impl std::fmt::Display for Kind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl Step {
-    fn new(kind: Kind, name: impl Into<String>, at: Option<Timestamp>) -> Self {
-        let (place, duration_ms, status, notes, input, output, calls) = Default::default();
-        Self { kind, name: name.into(), place, at, duration_ms, status, notes, input, output, calls }
-    }
-
-    pub fn is_trouble(&self) -> bool {
-        self.status.as_deref().is_some_and(|it| !matches!(it, "ok" | "completed" | "approved"))
-    }
-
-    fn took(&mut self, elapsed: Duration) {
-        self.duration_ms = Some(elapsed.as_micros() as f64 / 1e3);
-    }
-
-    fn lasted_until(&mut self, end: Timestamp) {
-        if let Some(Ok(elapsed)) = self.at.map(|at| end.duration_since(at).try_into()) {
-            self.took(elapsed);
-        }
-    }
-
-    fn gave(&mut self, outcome: &Outcome) {
-        self.output = Some(match outcome {
-            Ok(output) => output.split_images().0.into(),
-            Err(failure) => failure.error.clone(),
-        });
-    }
-
-    fn of_call(call: &CallRecord, end: Option<&CallEnd>) -> Self {
-        let mut step = Self::new(Kind::Call, &call.tool, Some(call.at));
-        step.place = Some(format::place(call.place.item, call.place.step));
-        step.status = Some(AuditOutcome::of(end).to_string());
-        step.input = call.arguments.clone();
-        let notes = [
-            (call.decision != Decision::Allowed).then(|| call.decision.to_string()),
-            call.approver.as_ref().map(|approver| format!("by {approver}")),
-            call.rule.clone(),
-            call.effectful.then(|| "effectful".into()),
-        ];
-        step.notes.extend(notes.into_iter().flatten());
-        if let Some(end) = end {
-            step.took(end.elapsed);
-            step.notes.extend(end.origins.iter().cloned());
-            end.outcome.iter().for_each(|outcome| step.gave(outcome));
-        }
-        step
-    }
-}
-
-pub(super) fn of(entries: Vec<Entry>) -> Vec<Run> {
+pub(super) fn of(entries: Vec<Entry>, may_be_running: bool) -> Vec<Run> {
     let mut timeline = Timeline::default();
     entries.into_iter().for_each(|entry| timeline.add(entry));
-    timeline.close_run();
+    timeline.close_run(may_be_running);
     timeline.runs
 }
 
@@ -133,13 +47,15 @@ struct Timeline {
 
 impl Timeline {
     fn add(&mut self, entry: Entry) {
-        let begins_again = matches!(entry, Entry::Turn(TurnEntry::Began(_))) && self.run.model.is_some();
+        let begins_again =
+            matches!(entry, Entry::Turn(TurnEntry::Began(_))) && self.run.model.is_some();
         if begins_again || self.run.status.is_some() {
-            self.close_run();
+            self.close_run(false);
         }
         match entry {
             Entry::Turn(turn) => self.turn(turn),
             Entry::Program(program) => self.local_program(program),
+            Entry::Served(_) => {}
             Entry::CallStarted(call) => {
                 let program = call.program().map(|item| self.program(item, call.at));
                 let steps = self.steps(program);
@@ -176,12 +92,16 @@ impl Timeline {
         }
     }
 
-    fn close_run(&mut self) {
+    fn close_run(&mut self, may_be_running: bool) {
+        for (program, index) in std::mem::take(&mut self.running).into_values() {
+            let status = AuditOutcome::without_end(may_be_running);
+            self.steps(program)[index].status = Some(status.to_string());
+        }
         let run = std::mem::take(&mut self.run);
         if !run.steps.is_empty() || run.status.is_some() {
             self.runs.push(run);
         }
-        (self.programs, self.running) = Default::default();
+        self.programs = HashMap::new();
     }
 
     fn steps(&mut self, program: Option<usize>) -> &mut Vec<Step> {
@@ -196,8 +116,11 @@ impl Timeline {
         *self.programs.entry(item).or_insert_with(|| {
             let mut step = Step::new(Kind::Program, "program", Some(at));
             step.place = Some(item.to_string());
-            step.status = Some(AuditOutcome::Unfinished.to_string());
-            step.notes = vec!["continued".into()];
+            // An audit-only thread has no runs, and knows a program only by its calls.
+            if self.run.model.is_some() {
+                step.status = Some(AuditOutcome::Unfinished.to_string());
+                step.notes = vec!["continued".into()];
+            }
             self.run.steps.push(step);
             self.run.steps.len() - 1
         })
@@ -216,12 +139,15 @@ impl Timeline {
 
     fn local_program(&mut self, entry: ProgramEntry) {
         match entry {
-            ProgramEntry::Started { item, at, code, .. } => self.start_program(item, at, "local", code),
+            ProgramEntry::Started { item, at, code, .. } => {
+                self.start_program(item, at, "local", code)
+            }
             ProgramEntry::Stepped { .. } => {}
             ProgramEntry::Ended { item, at, outcome } => {
                 let step = self.program_step(item, at);
                 step.lasted_until(at);
-                step.status = Some(outcome.as_ref().map_or_else(|e| e.code.to_string(), |_| "ok".into()));
+                step.status =
+                    Some(outcome.as_ref().map_or_else(|e| e.code.to_string(), |_| "ok".into()));
                 step.gave(&outcome);
             }
         }
@@ -231,7 +157,7 @@ impl Timeline {
         match entry {
             TurnEntry::Began(setup) => self.run.model = Some(describe(&setup)),
             TurnEntry::Input { at, items, .. } => {
-                self.run.steps.extend(items.iter().map(|item| prompt(item, at)));
+                self.run.steps.extend(items.iter().map(|item| Step::of_prompt(item, at)));
             }
             TurnEntry::Response(response) => self.response(&response),
             TurnEntry::Ended { status, message, .. } => {
@@ -247,15 +173,21 @@ impl Timeline {
         self.run.usage += usage;
         let items: Vec<_> = response.items.iter().map(|item| Object::of(item)).collect();
         // A hosted program's pauses are not the model's turns, and there can be thousands.
-        let is_pause = !items.is_empty() && items.iter().all(|item| item.object("caller").is("type", "program"));
-        let mut turn = (!is_pause).then(|| model_turn(response, &items));
+        let is_pause = !items.is_empty()
+            && items.iter().all(|item| item.object("caller").is("type", "program"));
+        let mut turn = (!is_pause).then(|| Step::of_turn(response, &items));
         for (number, item) in (response.first..).zip(&items).filter(|_| response.whole) {
             let call_id = || item.text("call_id").unwrap_or_default();
             match item.kind().as_str() {
                 "program" => {
                     self.run.steps.extend(turn.take());
                     self.hosted.insert(call_id(), number);
-                    self.start_program(number, arrived, "hosted", item.text("code").unwrap_or_default());
+                    self.start_program(
+                        number,
+                        arrived,
+                        "hosted",
+                        item.text("code").unwrap_or_default(),
+                    );
                 }
                 "program_output" => {
                     let Some(program) = self.hosted.remove(&call_id()) else { continue };
@@ -276,26 +208,4 @@ fn describe(setup: &Setup) -> String {
         (Some(model), Some(endpoint)) => format!("{model} at {endpoint}"),
         _ => "a replay".into(),
     }
-}
-
-fn prompt(item: &RawValue, at: Timestamp) -> Step {
-    let object = Object::of(item);
-    let mut step = Step::new(Kind::Prompt, object.text("role").unwrap_or_else(|| object.kind()), Some(at));
-    step.input = Some(match object.kind().as_str() {
-        "message" => object.message_text().into(),
-        _ => item.get().into(),
-    });
-    step
-}
-
-fn model_turn(response: &ResponseRecord, items: &[Object<'_>]) -> Step {
-    let mut step = Step::new(Kind::Model, "model", Some(response.at));
-    step.took(response.elapsed);
-    step.status = (!response.whole).then(|| "incomplete".into());
-    let Usage { input_tokens, output_tokens, .. } = response.usage;
-    step.notes.push(format!("{input_tokens} tokens in, {output_tokens} out"));
-    let messages = items.iter().filter(|item| item.kind() == "message");
-    let said: Vec<_> = messages.map(Object::message_text).collect();
-    step.output = (!said.is_empty()).then(|| said.join("\n\n"));
-    step
 }

@@ -136,7 +136,8 @@ async fn migrate(pool: &Pool, description: &str) -> Result<()> {
         let create = "CREATE TABLE ptc_format AS SELECT 0::bigint AS version";
         transaction.batch_execute(create).await?;
     }
-    let found: i64 = transaction.query_one("SELECT version FROM ptc_format", &[]).await?.try_get(0)?;
+    let found: i64 =
+        transaction.query_one("SELECT version FROM ptc_format", &[]).await?.try_get(0)?;
     let missing = usize::try_from(found).ok().and_then(|found| MIGRATIONS.get(found..));
     let missing = missing.ok_or_else(|| too_new(description, found, MIGRATIONS.len()))?;
     if !missing.is_empty() {

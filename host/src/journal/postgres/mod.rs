@@ -17,7 +17,9 @@ use self::{
 };
 use super::{
     Summary, ThreadError,
-    store::{Batch, Claim, Held, PAGE_BATCHES, PAGE_BYTES, Range, Select, Store, ThreadInfo, Update},
+    store::{
+        Batch, Claim, Held, PAGE_BATCHES, PAGE_BYTES, Range, Select, Store, ThreadInfo, Update,
+    },
 };
 use crate::net::Network;
 
@@ -62,7 +64,7 @@ impl Store for Postgres {
     }
 
     /// Every commit is durable, or a restart of the server could leave a gap in a live thread.
-    fn write(&self, updates: &[Update<'_>], _durable: bool) -> Result<Vec<i64>> {
+    fn write(&self, updates: &[&Update<'_>], _durable: bool) -> Result<Vec<i64>> {
         let written = self.db.query(
             include_str!("write.sql"),
             &[
@@ -92,7 +94,8 @@ impl Store for Postgres {
              SELECT claim, cancel FROM ptc_threads WHERE name = ANY($1) AND claim = ANY($2)",
             &[&names, &tokens, &self.lease_seconds],
         )?;
-        let read = |row: &Row| Ok(Held { token: row.try_get(0)?, cancel_requested: row.try_get(1)? });
+        let read =
+            |row: &Row| Ok(Held { token: row.try_get(0)?, cancel_requested: row.try_get(1)? });
         held.iter().map(read).collect()
     }
 

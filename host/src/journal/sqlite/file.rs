@@ -105,7 +105,7 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
 fn format(transaction: &rusqlite::Transaction<'_>, path: &Path) -> Result<usize> {
     let number = |sql| transaction.query_row(sql, [], |row| row.get::<_, i64>(0));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-        (id, found) if id == APPLICATION_ID.into() => usize::try_from(found)
+        (id, found) if id == i64::from(APPLICATION_ID) => usize::try_from(found)
             .ok()
             .filter(|format| *format <= MIGRATIONS.len())
             .ok_or_else(|| too_new(&describe(path), found, MIGRATIONS.len())),

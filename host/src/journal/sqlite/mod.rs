@@ -18,7 +18,9 @@ use rusqlite::{
 use self::drivers::Drivers;
 use super::{
     Summary,
-    store::{Batch, Claim, Held, PAGE_BATCHES, PAGE_BYTES, Range, Select, Store, ThreadInfo, Update},
+    store::{
+        Batch, Claim, Held, PAGE_BATCHES, PAGE_BYTES, Range, Select, Store, ThreadInfo, Update,
+    },
 };
 
 /// A process that finds the file unused reads the whole log, about half a millisecond's worth at
@@ -89,12 +91,18 @@ impl Store for Sqlite {
                  VALUES (?1, ?2, ?3, ?3, x'', ?4, ?5)
                  ON CONFLICT DO UPDATE SET claim = ?4, driver = ?5",
             )?
-            .execute(params![claim.name, user, now(), claim.token, self.drivers.own()?])?;
+            .execute(params![
+                claim.name,
+                user,
+                now(),
+                claim.token,
+                self.drivers.own()?
+            ])?;
             self.named(db, &claim.name)?.context("the thread was not added")
         })
     }
 
-    fn write(&self, updates: &[Update<'_>], durable: bool) -> Result<Vec<i64>> {
+    fn write(&self, updates: &[&Update<'_>], durable: bool) -> Result<Vec<i64>> {
         self.commit(durable, |db| {
             let (mut written, now) = (Vec::new(), now());
             for Update { claim, number, user, door, background, summary, entries } in updates {
@@ -130,12 +138,14 @@ impl Store for Sqlite {
     fn renew(&self, claims: &[&Claim]) -> Result<Vec<Held>> {
         self.with("read", |db| {
             let snapshot = db.unchecked_transaction()?;
-            let mut select =
-                snapshot.prepare_cached("SELECT cancel FROM threads WHERE name = ?1 AND claim = ?2")?;
+            let mut select = snapshot
+                .prepare_cached("SELECT cancel FROM threads WHERE name = ?1 AND claim = ?2")?;
             let mut held = Vec::new();
             for Claim { name, token } in claims {
                 let cancel = select.query_row(params![name, token], |row| row.get(0)).optional()?;
-                held.extend(cancel.map(|cancel_requested| Held { token: *token, cancel_requested }));
+                held.extend(
+                    cancel.map(|cancel_requested| Held { token: *token, cancel_requested }),
+                );
             }
             Ok(held)
         })
@@ -179,7 +189,12 @@ impl Store for Sqlite {
             {
                 let entries = row.get_ref(3)?.as_bytes()?.to_vec();
                 bytes += entries.len();
-                page.push(Batch { id: row.get(0)?, thread: row.get(1)?, user: row.get(2)?, entries });
+                page.push(Batch {
+                    id: row.get(0)?,
+                    thread: row.get(1)?,
+                    user: row.get(2)?,
+                    entries,
+                });
             }
             Ok(page)
         })

@@ -46,7 +46,9 @@ async fn entries_come_back_exactly_wherever_batches_end(store: &Scratch) -> Resu
             let entry = match random.u8(..4) {
                 0 => mark(step as usize),
                 1 => end(&call(step)),
-                2 if !running.is_empty() => end(&running.swap_remove(random.usize(..running.len()))),
+                2 if !running.is_empty() => {
+                    end(&running.swap_remove(random.usize(..running.len())))
+                }
                 _ => Entry::CallStarted(running.push_mut(call(step)).clone()),
             };
             expected.push(entry.clone());
@@ -101,7 +103,7 @@ async fn another_users_thread_does_not_exist(store: &Scratch) -> Result<()> {
 async fn unused_threads_leave_nothing(store: &Scratch) -> Result<()> {
     let journal = store.open().await;
     journal.claim("typo", None).await?;
-    assert!(!journal.audit_only("call", None).keeps_values());
+    journal.audit_only("call", None).append(mark(1)).await?;
     journal.flush().await?;
     assert!(journal.threads(Select::IdleSince(Timestamp::MAX)).await?.is_empty());
     Ok(())
@@ -188,7 +190,8 @@ async fn the_audit_log_has_every_call_once(store: &Scratch) -> Result<()> {
     let audit = async |since| {
         let mut seen = Vec::new();
         let filter = AuditFilter { thread: None, since, until: Timestamp::MAX };
-        let note = |it: AuditRecord| seen.push(format!("{} {} {}", it.user.unwrap(), it.step, it.outcome));
+        let note =
+            |it: AuditRecord| seen.push(format!("{} {} {}", it.user.unwrap(), it.step, it.outcome));
         journal.audit(filter, note).await.map(|()| seen.join(", "))
     };
     let unfinished = "owner 2 unfinished, owner 3 unfinished";

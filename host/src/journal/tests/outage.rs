@@ -1,4 +1,4 @@
-//! Postgres when the network or the server fails.
+//! What happens when the disk, the network or the server fails.
 
 use std::net::SocketAddr;
 
@@ -63,7 +63,7 @@ async fn a_write_whose_answer_is_lost_is_stored_once() -> Result<()> {
     let (url, link) = through_link(&postgres_url()).await?;
     let journal = Scratch::at(url).open().await;
     for thread in [journal.claim("t", None).await?.0, journal.audit_only("call", None)] {
-        let entries: Vec<_> = (0..10).map(mark).collect();
+        let entries: Vec<_> = (0..10).map(|step| end(&call(step))).collect();
         for (number, entry) in entries.iter().enumerate() {
             // Every other write, so that the statement is prepared and the answer is the commit's.
             if number % 2 == 1 {
@@ -136,5 +136,27 @@ async fn a_restart_loses_and_repeats_nothing() -> Result<()> {
     };
     assert!(restarted.success());
     assert_same(&journal.read("t", None).await?.1, &entries);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_audit_only_thread_refuses_calls_until_it_can_write_again() -> Result<()> {
+    let store = Scratch::sqlite();
+    let journal = store.open().await;
+    let file = rusqlite::Connection::open(store.state.file()?.unwrap())?;
+    file.execute_batch(
+        "CREATE TRIGGER fault BEFORE INSERT ON batches BEGIN SELECT raise(ABORT, 'no room'); END",
+    )?;
+    let thread = journal.audit_only("mcp", None);
+    let entries = [end(&call(1)), end(&call(2))];
+    thread.append(entries[0].clone()).await?;
+    assert!(matches!(refusal(thread.flush().await), ThreadError::Unwritten(_)));
+    assert!(matches!(refusal(thread.append(end(&call(3))).await), ThreadError::Unwritten(_)));
+
+    file.execute_batch("DROP TRIGGER fault")?;
+    thread.append(entries[1].clone()).await?;
+
+    journal.flush().await?;
+    assert_same(&journal.read(thread.name(), None).await?.1, &entries);
     Ok(())
 }

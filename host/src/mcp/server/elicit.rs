@@ -103,7 +103,7 @@ impl Elicitor {
         replies: &InputResponses,
         context: &Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let parse = |text| serde_json::from_str::<Value>(text).ok();
+        let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
         let parked = self.parked.lock().remove(state).filter(|Parked { running, .. }| {
             running.tool == tool && parse(&running.arguments) == parse(arguments)
         });

@@ -4,16 +4,17 @@
 //! request. Each user has MCP sessions of their own, and one record of calls and private data
 //! that outlives them all, so reconnecting sheds no rule.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    body::{Body, to_bytes},
+    body::{Body, Bytes, to_bytes},
     extract::{Request, State},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::any,
 };
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
@@ -25,6 +26,7 @@ use super::{
     handler::{Client, Handler},
     longest_message,
     message::Envelope,
+    reply::restore_digits,
 };
 use crate::{auth::User, config::ServeConfig};
 
@@ -33,10 +35,13 @@ pub(crate) const PATH: &str = "/mcp";
 /// For each user. A session that is idle for five minutes ends by itself.
 const MOST_SESSIONS: usize = 1024;
 
+/// Whether a caller may approve its own calls.
+type Approves = fn(&ServeConfig, Option<&User>) -> bool;
+
 struct Door {
     offer: Arc<Offer>,
     config: StreamableHttpServerConfig,
-    approves: Box<dyn Fn(Option<&User>) -> bool + Send + Sync>,
+    approves: Approves,
     rooms: Mutex<HashMap<Option<User>, Arc<Room>>>,
 }
 
@@ -46,20 +51,15 @@ struct Room {
     sessions: Arc<LocalSessionManager>,
 }
 
-/// `address` is where it will listen. `approves` says who may approve their own calls.
-pub(crate) fn router(
-    offer: Offer,
-    address: SocketAddr,
-    approves: impl Fn(Option<&User>) -> bool + Send + Sync + 'static,
-) -> Router {
+/// `address` is where it will listen.
+pub(crate) fn router(offer: Offer, address: SocketAddr, approves: Approves) -> Router {
     let config = &offer.host.config;
     let config = StreamableHttpServerConfig::default()
         .with_allowed_hosts(own_names(address).chain(config.serve.hosts.iter().cloned()))
         .with_allowed_origins(origins(&config.serve, address))
         .with_max_request_body_bytes(longest_message(config))
         .with_json_response(true);
-    let (offer, approves) = (Arc::new(offer), Box::new(approves));
-    let door = Door { offer, config, approves, rooms: Mutex::default() };
+    let door = Door { offer: offer.into(), config, approves, rooms: Mutex::default() };
     Router::new().route(PATH, any(answer)).with_state(Arc::new(door))
 }
 
@@ -85,9 +85,16 @@ impl Door {
     fn room(&self, user: Option<&User>) -> Arc<Room> {
         let open = || {
             let name = user.map(|user| &*user.0);
-            let client = Client::new(self.offer.clone(), name, (self.approves)(user));
+            let client = Client::new(
+                self.offer.clone(),
+                name,
+                (self.approves)(&self.offer.host.config.serve, user),
+            );
             let handler = Handler(Arc::new(SetOnce::from(client)));
-            let sessions = Arc::new(LocalSessionManager::default());
+            let mut sessions = LocalSessionManager::default();
+            // Answers kept for resuming are held in memory, and all scanned at every message.
+            sessions.session_config.completed_cache_ttl = Duration::ZERO;
+            let sessions = Arc::new(sessions);
             let (factory, config) = (move || Ok(handler.clone()), self.config.clone());
             let service = StreamableHttpService::new(factory, sessions.clone(), config);
             Arc::new(Room { service, sessions })
@@ -116,5 +123,7 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
             head.extensions.insert(arguments);
         }
     }
-    room.service.handle(Request::from_parts(head, Body::from(body))).await.into_response()
+    let response = room.service.handle(Request::from_parts(head, Body::from(body))).await;
+    let exact = |message: Bytes| restore_digits(&message).map_or(message, Bytes::from);
+    response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(exact))))
 }

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorData,
-    InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, InputResponses,
+    JsonRpcVersion2_0, RequestId, RequestMetaObject,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -33,7 +33,7 @@ pub(super) struct ArgumentText(pub String);
 #[derive(Deserialize)]
 pub(super) struct Envelope<'a> {
     jsonrpc: Option<JsonRpcVersion2_0>,
-    id: Option<RequestId>,
+    pub id: Option<RequestId>,
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
     #[serde(borrow)]
@@ -68,7 +68,7 @@ impl<'a> Envelope<'a> {
         self.call().map(|call| call.argument_text())
     }
 
-    fn call_request(&self) -> Option<ClientJsonRpcMessage> {
+    pub fn call_request(&self) -> Option<ClientJsonRpcMessage> {
         let (id, call) = (self.id.clone()?, self.call()?);
         let arguments = call.argument_text();
         let mut params = CallToolRequestParams::new(call.name);
@@ -80,42 +80,5 @@ impl<'a> Envelope<'a> {
             request.extensions.insert(meta);
         }
         Some(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id))
-    }
-}
-
-/// What came on one line of input.
-pub(super) enum Line {
-    Message(ClientJsonRpcMessage),
-    /// The answer to something that cannot be read.
-    Refused(ServerJsonRpcMessage),
-    /// A blank line, or a broken notification, which may not be answered.
-    Nothing,
-}
-
-impl Line {
-    pub fn read(line: &[u8]) -> Self {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let envelope = serde_json::from_slice::<Envelope>(line).ok();
-        if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
-            return Self::Message(call);
-        }
-        match (serde_json::from_slice(line), envelope) {
-            (Ok(message), _) => Self::Message(message),
-            _ if line.is_empty() => Self::Nothing,
-            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
-            (Err(error), Some(Envelope { id, .. })) => {
-                Self::refused(ErrorData::invalid_request(error.to_string(), None), id)
-            }
-            (Err(error), None) if error.is_data() => {
-                Self::refused(ErrorData::invalid_request(error.to_string(), None), None)
-            }
-            (Err(error), None) => {
-                Self::refused(ErrorData::parse_error(error.to_string(), None), None)
-            }
-        }
-    }
-
-    pub fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
-        Self::Refused(ServerJsonRpcMessage::error(error, id))
     }
 }

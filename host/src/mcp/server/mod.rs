@@ -6,6 +6,7 @@
 mod elicit;
 mod handler;
 pub(crate) mod http;
+mod lines;
 mod message;
 mod offer;
 mod reply;

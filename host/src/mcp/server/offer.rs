@@ -31,7 +31,7 @@ impl Offer {
         Self { host, programs_only, search, listing: OnceLock::new() }
     }
 
-    pub(super) fn listing(&self) -> &[model::Tool] {
+    pub fn listing(&self) -> &[model::Tool] {
         self.listing.get_or_init(|| {
             let tools = self.host.dispatcher.tools().iter();
             let direct = tools.filter(|tool| tool.spec.callers.direct && !self.programs_only);
@@ -48,7 +48,7 @@ impl Offer {
         })
     }
 
-    pub(super) async fn call(
+    pub async fn call(
         &self,
         session: &Session,
         tool: String,

@@ -1,13 +1,17 @@
 //! How a call's end is put to a client.
 
 use rmcp::model::{CallToolResult, ContentBlock, ErrorData};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     dispatch::{Halt, Session},
     event::Event,
     tool::{FailureCode, Outcome},
 };
+
+/// A number with no more digits than this passes through a float unchanged.
+const EXACT_DIGITS: usize = 15;
 
 /// A result goes both as data and as text, since some clients read only one of them.
 pub(super) fn reply(
@@ -36,4 +40,30 @@ pub(super) fn reply(
             Err(ErrorData::internal_error("the host cannot run this call; its log says why", None))
         }
     }
+}
+
+/// `rmcp` rounds a long number in a result's data, so this puts the result's text in its place.
+/// `frame` holds a message as it is about to be sent. None means that it can go as it is.
+pub(super) fn restore_digits(frame: &[u8]) -> Option<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow)]
+        result: Called<'a>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Called<'a> {
+        content: Vec<ContentBlock>,
+        #[serde(borrow)]
+        structured_content: &'a RawValue,
+    }
+
+    let mut numbers = frame.split(|byte| !matches!(byte, b'0'..=b'9' | b'.'));
+    numbers.find(|number| number.len() > EXACT_DIGITS)?;
+    let json = &frame[memchr::memchr(b'{', frame)?..];
+    let Message { result } = serde_json::Deserializer::from_slice(json).into_iter().next()?.ok()?;
+    let (exact, rounded) =
+        (&result.content.first()?.as_text()?.text, result.structured_content.get());
+    let start = rounded.as_ptr().addr() - frame.as_ptr().addr();
+    Some([&frame[..start], exact.as_bytes(), &frame[start + rounded.len()..]].concat())
 }

@@ -6,11 +6,10 @@
 use std::{io, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use bytes::BytesMut;
 use futures::StreamExt;
 use rmcp::{
     RoleServer,
-    model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
     service::{ServerInitializeError, serve_server_with_ct},
     transport::{
         Transport,
@@ -22,16 +21,13 @@ use tokio::{
     sync::{Semaphore, SetOnce, mpsc},
     time::timeout,
 };
-use tokio_util::{
-    codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder, FramedRead},
-    sync::CancellationToken,
-    task::AbortOnDropHandle,
-};
+use tokio_util::{codec::FramedRead, sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
     Offer,
     handler::{Client, Handler},
-    message::Line,
+    lines::{Line, Lines},
+    reply::restore_digits,
 };
 
 const MOST_IN_FLIGHT: usize = 1024;
@@ -67,10 +63,8 @@ async fn converse(handler: Handler, longest_message: usize) -> Result<()> {
     let (outbox, unsent) = mpsc::channel(MOST_IN_FLIGHT);
     let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
     let slots = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
-    let lines =
-        Lines(AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], longest_message));
     let wire = Wire {
-        lines: FramedRead::new(stdin, lines),
+        lines: FramedRead::new(stdin, Lines::new(longest_message)),
         outbox,
         slots: slots.clone(),
         input_ended: input_ended.clone(),
@@ -126,38 +120,6 @@ async fn write(
     }
 }
 
-/// A line that is too long is an item, as an error would end the stream.
-struct Lines(AnyDelimiterCodec);
-
-impl Lines {
-    fn read(
-        &self,
-        decoded: Result<Option<bytes::Bytes>, AnyDelimiterCodecError>,
-    ) -> io::Result<Option<Line>> {
-        let too_long = |_| {
-            let limit = self.0.max_length();
-            let cause = format!("a message is longer than {limit} bytes, and was skipped");
-            Some(Line::refused(ErrorData::invalid_request(cause, None), None))
-        };
-        Ok(decoded.map_or_else(too_long, |line| line.map(|line| Line::read(&line))))
-    }
-}
-
-impl Decoder for Lines {
-    type Item = Line;
-    type Error = io::Error;
-
-    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
-        let decoded = self.0.decode(buffer);
-        self.read(decoded)
-    }
-
-    fn decode_eof(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
-        let decoded = self.0.decode_eof(buffer);
-        self.read(decoded)
-    }
-}
-
 struct Wire {
     lines: FramedRead<StdioReader, Lines>,
     outbox: mpsc::Sender<Vec<u8>>,
@@ -205,5 +167,5 @@ fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = Vec::with_capacity(256);
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
-    Ok(line)
+    Ok(restore_digits(&line).unwrap_or(line))
 }

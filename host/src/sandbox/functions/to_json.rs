@@ -24,11 +24,7 @@ pub(super) fn returned(function: &ComponentFunc) -> Option<Type> {
 }
 
 /// The function's result as JSON text of at most `limit` bytes. A `result`'s error is `failed`.
-pub(in crate::sandbox) fn result(
-    _: &ComponentFunc,
-    results: &[Val],
-    limit: usize,
-) -> Result<String, ToolFailure> {
+pub(in crate::sandbox) fn result(results: &[Val], limit: usize) -> Result<String, ToolFailure> {
     let value = match results.first() {
         Some(Val::Result(Ok(value))) => value.as_deref(),
         Some(Val::Result(Err(error))) => {

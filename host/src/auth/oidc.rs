@@ -1,0 +1,125 @@
+//! Bearer tokens from an Entra or OpenID Connect issuer.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use jsonwebtoken::{
+    DecodingKey, Validation,
+    jwk::{AlgorithmParameters, Jwk},
+};
+use parking_lot::RwLock;
+use serde_json::Value;
+use url::Url;
+
+use super::User;
+use crate::{
+    config::OidcConfig,
+    error::usage,
+    net::{self, Network},
+};
+
+/// How long a key that the issuer has withdrawn is still trusted.
+const KEY_LIFETIME: Duration = Duration::from_secs(15 * 60);
+/// Anyone can send a token with an unknown key id, so that must not mean a fetch each.
+const LEAST_BETWEEN_FETCHES: Duration = Duration::from_secs(10);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) struct Issuer {
+    config: OidcConfig,
+    network: Network,
+    keys_url: Url,
+    keys: RwLock<SigningKeys>,
+    /// When keys were last fetched again. Its holder is the one who fetches.
+    last_try: tokio::sync::Mutex<Option<Instant>>,
+}
+
+struct SigningKeys {
+    by_id: Vec<(Option<String>, DecodingKey)>,
+    fetched: Instant,
+}
+
+impl Issuer {
+    pub async fn load(config: &OidcConfig, network: &Network) -> Result<Self> {
+        let loaded = async {
+            let keys_url = match &config.jwks_url {
+                Some(url) => url.clone(),
+                None => discover(&config.issuer, network).await?,
+            };
+            anyhow::Ok((fetch_keys(&keys_url, network).await?, keys_url))
+        };
+        let (keys, keys_url) = loaded.await.map_err(|error| {
+            let cause = format!("cannot get the signing keys of {}: {error:#}", config.issuer);
+            usage(cause, "check `issuer` and `jwks_url` under `[serve.oidc]`")
+        })?;
+        let (config, network) = (config.clone(), network.clone());
+        Ok(Self { config, network, keys_url, keys: keys.into(), last_try: None.into() })
+    }
+
+    /// The caller that a valid token names.
+    pub async fn owner(&self, token: &str) -> Option<User> {
+        let header = jsonwebtoken::decode_header(token).ok()?;
+        let known = || {
+            let keys = self.keys.read();
+            let key = keys.by_id.iter().find(|(id, _)| *id == header.kid)?;
+            Some((key.1.clone(), keys.fetched.elapsed() < KEY_LIFETIME))
+        };
+        let key = match known() {
+            Some((key, true)) => key,
+            _ => {
+                self.fetch_again().await;
+                known()?.0
+            }
+        };
+        // The library refuses an algorithm that is not of the key's own family.
+        let mut validation = Validation::new(header.alg);
+        validation.set_issuer(&[&self.config.issuer]);
+        validation.set_audience(&[&self.config.audience]);
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        validation.validate_nbf = true;
+        let claims = jsonwebtoken::decode::<Value>(token, &key, &validation).ok()?.claims;
+        let name = claims[self.config.user_claim.as_deref().unwrap_or("sub")].as_str()?;
+        (!name.is_empty()).then(|| User(name.into()))
+    }
+
+    /// While the issuer cannot be reached, the keys that it last gave stay in use.
+    async fn fetch_again(&self) {
+        let mut last_try = self.last_try.lock().await;
+        if last_try.is_some_and(|at| at.elapsed() < LEAST_BETWEEN_FETCHES) {
+            return;
+        }
+        match fetch_keys(&self.keys_url, &self.network).await {
+            Ok(keys) => *self.keys.write() = keys,
+            Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot get signing keys"),
+        }
+        *last_try = Some(Instant::now());
+    }
+}
+
+async fn discover(issuer: &str, network: &Network) -> Result<Url> {
+    let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
+    let document = fetch(&url.parse()?, network).await?;
+    Ok(document["jwks_uri"]
+        .as_str()
+        .with_context(|| format!("{url} has no `jwks_uri`"))?
+        .parse()?)
+}
+
+async fn fetch_keys(url: &Url, network: &Network) -> Result<SigningKeys> {
+    let document = fetch(url, network).await?;
+    let usable = |key: &Value| {
+        let key: Jwk = serde_json::from_value(key.clone()).ok()?;
+        // Whoever can read a published symmetric key can sign with it.
+        let is_public = !matches!(key.algorithm, AlgorithmParameters::OctetKey(_));
+        Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok().filter(|_| is_public)?))
+    };
+    let by_id: Vec<_> =
+        document["keys"].as_array().into_iter().flatten().filter_map(usable).collect();
+    ensure!(!by_id.is_empty(), "{url} holds no public key");
+    Ok(SigningKeys { by_id, fetched: Instant::now() })
+}
+
+async fn fetch(url: &Url, network: &Network) -> Result<Value> {
+    ensure!(url.scheme() == "https" || net::is_loopback(url), "{url} is not encrypted");
+    let client = network.client(url)?.timeout(FETCH_TIMEOUT).build()?;
+    Ok(client.get(url.clone()).send().await?.error_for_status()?.json().await?)
+}

@@ -1,0 +1,92 @@
+//! Cuts stdin into messages. A line that cannot be read costs only itself.
+
+use std::{io, sync::LazyLock};
+
+use bytes::{Bytes, BytesMut};
+use regex::bytes::Regex;
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder};
+
+use super::message::Envelope;
+
+/// What came on one line of input.
+pub(super) enum Line {
+    Message(ClientJsonRpcMessage),
+    /// The answer to something that cannot be read.
+    Refused(ServerJsonRpcMessage),
+    /// A blank line, or a broken notification, which may not be answered.
+    Nothing,
+}
+
+impl Line {
+    fn read(line: &[u8]) -> Self {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let envelope = serde_json::from_slice::<Envelope>(line).ok();
+        if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
+            return Self::Message(call);
+        }
+        match (serde_json::from_slice(line), envelope) {
+            (Ok(message), _) => Self::Message(message),
+            _ if line.is_empty() => Self::Nothing,
+            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
+            (Err(error), None) if !error.is_data() => {
+                Self::refused(ErrorData::parse_error(error.to_string(), None), None)
+            }
+            (Err(_), envelope) => {
+                let error =
+                    ErrorData::invalid_request("this is not one JSON-RPC 2.0 message", None);
+                Self::refused(error, envelope.and_then(|envelope| envelope.id))
+            }
+        }
+    }
+
+    fn too_long(start: &[u8], limit: usize) -> Self {
+        let cause = format!("a message is longer than {limit} bytes, and was skipped");
+        Self::refused(ErrorData::invalid_request(cause, None), leading_id(start))
+    }
+
+    fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
+        Self::Refused(ServerJsonRpcMessage::error(error, id))
+    }
+}
+
+/// The id of a message that is cut short, if it comes before the parameters.
+fn leading_id(start: &[u8]) -> Option<RequestId> {
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^\s*\{[^{]*?"id"\s*:\s*([^,]+),"#).expect("the pattern is a constant")
+    });
+    serde_json::from_slice(&ID.captures(start)?[1]).ok()
+}
+
+pub(super) struct Lines(AnyDelimiterCodec);
+
+type Cut = Result<Option<Bytes>, AnyDelimiterCodecError>;
+
+impl Lines {
+    pub fn new(longest: usize) -> Self {
+        Self(AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), longest))
+    }
+
+    /// A line that is too long is an item, since an error would end the stream.
+    fn read(&self, cut: Cut, rest: &[u8]) -> Option<Line> {
+        match cut {
+            Ok(line) => line.map(|line| Line::read(&line)),
+            Err(_) => Some(Line::too_long(rest, self.0.max_length())),
+        }
+    }
+}
+
+impl Decoder for Lines {
+    type Item = Line;
+    type Error = io::Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        let cut = self.0.decode(buffer);
+        Ok(self.read(cut, buffer))
+    }
+
+    fn decode_eof(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        let cut = self.0.decode_eof(buffer);
+        Ok(self.read(cut, buffer))
+    }
+}

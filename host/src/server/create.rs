@@ -1,0 +1,188 @@
+//! `POST /v1/responses`: decides which thread a request goes on with, and who may see the result.
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    Extension, Json,
+    body::Body,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response, Sse, sse::KeepAlive},
+};
+use futures::StreamExt;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Gateway,
+    chain::{self, Chain, ResponseId},
+    error::{ApiError, ApiResult},
+    input::Input,
+    job::Job,
+    request::Request,
+    response,
+    stream::Stream,
+};
+use crate::{
+    agent::Run,
+    auth::User,
+    event::Status,
+    journal::{Entry, Thread, ThreadError},
+};
+
+const PREVIOUS: &str = "previous_response_id";
+
+/// A claimed thread, and the id of the response that it is about to get.
+struct Opened {
+    id: ResponseId,
+    thread: Thread,
+    entries: Vec<Entry>,
+}
+
+pub(super) async fn create(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(user): Extension<User>,
+    headers: HeaderMap,
+    body: Body,
+) -> ApiResult<Response> {
+    let (place, body) = gateway.limiter.admit_with_body(&user, body).await?;
+    let mut request = Request::parse(body, &gateway.host.config)?;
+    if !gateway.host.journal.keeps_state() {
+        if request.background {
+            return Err(ApiError::unsupported("background", "it runs with `--state none`"));
+        }
+        request.store = false;
+    }
+    let Opened { id, thread, entries } = open(&gateway, &user, &request).await?;
+    let Request { input, settings, mut model, mut echoed, mut background, mut stream, .. } =
+        request;
+
+    // An approver who answers for another caller sees nothing of that caller's thread.
+    if thread.user() != Some(&user.0) {
+        (background, stream) = (true, false);
+    }
+    let run = match input {
+        Input::Items(items) => Run::items(items).settings(settings),
+        // These go on with a run, which keeps its own model and settings.
+        Input::Nothing => Run::resume(),
+        Input::Answers(answers) => answers
+            .iter()
+            .fold(Run::resume(), |run, (id, approved)| run.answering(id, *approved, &user.0)),
+    };
+    let conversation = gateway.host.conversation_in(thread.clone(), entries);
+    if run.resumes() {
+        model = conversation.model_name();
+        echoed.remove("model");
+    }
+    echoed
+        .extend([("background".into(), json!(background)), ("store".into(), json!(request.store))]);
+    let model = model.or_else(|| gateway.default_model.clone());
+    let response = response::accepted(&id, model.as_deref(), echoed);
+    let (stream, events) = stream.then(|| Stream::new(id.clone())).unzip();
+    let job = Job {
+        run: run.model(gateway.model(model.as_deref())),
+        span: gateway.telemetry.run_began(&headers, &id, model.as_deref()),
+        response: response.clone(),
+        inherited: None,
+        id,
+        thread,
+        conversation,
+        stream,
+        place,
+    };
+    let gone = CancellationToken::new();
+    let connected = gone.clone().drop_guard();
+    let started = job.start(&gateway, gone).await?;
+    if let Some(events) = events {
+        let events = events.map(move |event| {
+            let _connected = &connected;
+            Ok::<_, Infallible>(event)
+        });
+        return Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response());
+    }
+    if background {
+        return Ok(Json(response).into_response());
+    }
+    match started.finished.await.map_err(|_| response::interrupted())? {
+        (response, None) => Ok(Json(response).into_response()),
+        (response, Some(mut error)) => {
+            error.message +=
+                &format!(" (response {})", response["id"].as_str().unwrap_or_default());
+            Err(error)
+        }
+    }
+}
+
+async fn open(gateway: &Gateway, user: &User, request: &Request) -> ApiResult<Opened> {
+    let Some(previous) = &request.previous else {
+        return open_new(gateway, user, request.store, Vec::new()).await;
+    };
+    let missing = || ApiError::no_response(previous).about(PREVIOUS);
+    let journal = &gateway.host.journal;
+    let id = ResponseId::parse(previous).ok_or_else(missing)?;
+    let answers = matches!(request.input, Input::Answers(_));
+    if answers && !gateway.host.config.serve.is_approver(&user.0) {
+        let message = "only a caller in `approvers` under `[serve]` may answer an approval";
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "permission_denied", message));
+    }
+    let owner = Some(&*user.0).filter(|_| !answers);
+    journal.find(&id.thread, owner).await?.ok_or_else(missing)?;
+    let (thread, entries) = match journal.claim(&id.thread, owner).await {
+        Ok((thread, entries)) => (Some(thread), entries),
+        Err(error) if matches!(error.downcast_ref(), Some(ThreadError::Busy(_))) => {
+            (None, journal.read(&id.thread, owner).await?.1)
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let chain = Chain::of(&entries);
+    let link = chain.get(id.number).ok_or_else(missing)?;
+    let is_latest = id.number + 1 == chain.len();
+    if let Input::Answers(answers) = &request.input
+        && !answers.iter().all(|(id, _)| was_asked(&entries, id))
+    {
+        let why = "answers an approval that the previous response did not ask for";
+        return Err(ApiError::invalid("input", why));
+    }
+    let in_background = !link.has_ended() && link.object(true)?["background"] == true;
+    match thread {
+        Some(thread) if is_latest && !in_background => {
+            Ok(Opened { id: ResponseId { number: chain.len(), ..id }, thread, entries })
+        }
+        // Only an answered thread can be copied: any other has calls that must not run twice.
+        _ if matches!(link.status, Some(Status::Completed | Status::Refused))
+            && matches!(request.input, Input::Items(_)) =>
+        {
+            open_new(gateway, user, true, chain::branch(&entries, link)).await
+        }
+        _ if is_latest => Err(ApiError::conflict("that response is in progress").about(PREVIOUS)),
+        _ => {
+            let next = ResponseId { number: id.number + 1, ..id };
+            Err(ApiError::conflict(format!("that response was continued as {next}"))
+                .about(PREVIOUS))
+        }
+    }
+}
+
+/// The id of an approval is what shows that its thread's owner handed it over.
+fn was_asked(entries: &[Entry], id: &str) -> bool {
+    entries
+        .iter()
+        .any(|entry| matches!(entry, Entry::ApprovalAsked { request, .. } if request.id == id))
+}
+
+async fn open_new(
+    gateway: &Gateway,
+    User(user): &User,
+    store: bool,
+    entries: Vec<Entry>,
+) -> ApiResult<Opened> {
+    let (id, journal) = (ResponseId::new(), &gateway.host.journal);
+    let thread = match store {
+        true => journal.claim(&id.thread, Some(user)).await?.0,
+        false => journal.audit_only("serve", Some(user)),
+    };
+    for entry in &entries {
+        thread.append(entry.clone()).await?;
+    }
+    Ok(Opened { id, thread, entries })
+}

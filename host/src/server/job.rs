@@ -1,0 +1,173 @@
+//! One response's run, from being accepted to the record of its end.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Gateway,
+    chain::ResponseId,
+    error::{ApiError, ApiResult},
+    limits::Place,
+    response,
+    stream::Stream,
+    traces::Span,
+};
+use crate::{
+    agent::{Conversation, Reply, Run},
+    event::{Event, Usage},
+    journal::{Entry, ServedEntry, Thread, ThreadError},
+    responses::item,
+};
+
+pub(super) struct Job {
+    pub id: ResponseId,
+    pub thread: Thread,
+    pub conversation: Conversation,
+    pub run: Run,
+    /// The response object as it was accepted.
+    pub response: Value,
+    /// What a replica that died had already used, if this is its run.
+    pub inherited: Option<Usage>,
+    pub stream: Option<Stream>,
+    pub span: Span,
+    pub place: Place,
+}
+
+/// The finished response, and the error if it is a failure.
+pub(super) type Finished = (Value, Option<ApiError>);
+
+/// A run that is under way, and whose input is on record.
+pub(super) struct Started {
+    pub finished: oneshot::Receiver<Finished>,
+}
+
+enum End {
+    Replied(Box<Reply>),
+    Cancelled,
+    Broken(anyhow::Error),
+    /// This process stops driving it, and another may go on.
+    Left,
+}
+
+impl Job {
+    /// Runs in a task of its own. A foreground run stops when its client is `gone`.
+    pub async fn start(
+        self,
+        gateway: &Arc<Gateway>,
+        gone: CancellationToken,
+    ) -> ApiResult<Started> {
+        let ((accept, accepted), (finish, finished)) = (oneshot::channel(), oneshot::channel());
+        let job = self.drive(gateway.clone(), gone, accept);
+        gateway.jobs.spawn(async move { job.await.map(|finished| _ = finish.send(finished)) });
+        accepted.await.map_err(|_| response::interrupted())??;
+        Ok(Started { finished })
+    }
+
+    async fn drive(
+        self,
+        gateway: Arc<Gateway>,
+        gone: CancellationToken,
+        accept: oneshot::Sender<Result<()>>,
+    ) -> Option<Finished> {
+        let Self { id, thread, mut conversation, run, mut response, inherited, .. } = self;
+        let (stream, span, _place) =
+            (self.stream.map(Mutex::new).map(Arc::new), self.span, self.place);
+        let background = response["background"] == true;
+        let structured = response["text"]["format"]["type"] == "json_schema";
+        // Text that may yet be refused for not fitting the schema is held back.
+        let live = stream.clone().filter(|_| !structured);
+        let watcher = gateway.telemetry.listener(span.clone());
+        let run = run.listener(Arc::new(move |event: &Event<'_>| {
+            live.iter().for_each(|stream| stream.lock().observe(event));
+            watcher(event);
+        }));
+
+        let accepting = async {
+            let mut running = conversation.prepare(run)?;
+            if inherited.is_none() {
+                let accepted = ServedEntry::Accepted { response: item(&response) };
+                thread.append(Entry::Served(accepted)).await?;
+            }
+            running.begin().await?;
+            // Only now, so that a run which another replica picks up always has its input.
+            thread.set_background(background)?;
+            if background {
+                thread.sync().await?
+            } else {
+                thread.flush().await?
+            };
+            Ok(running)
+        };
+        let running = match accepting.await {
+            Ok(running) => running,
+            Err(error) => return accept.send(Err(error)).ok().and(None),
+        };
+        _ = accept.send(Ok(()));
+        stream.iter().for_each(|stream| stream.lock().begin(&response));
+
+        let _counted = gateway.telemetry.metrics.running();
+        let end = tokio::select! {
+            biased;
+            () = thread.cancelled(), if background => End::Cancelled,
+            () = gone.cancelled(), if !background => End::Cancelled,
+            () = gateway.stop.cancelled() => End::Left,
+            replied = running.finish() => match replied {
+                Ok(reply) => End::Replied(reply.into()),
+                Err(error) if error.is::<ThreadError>() => {
+                    tracing::warn!(response = %id, error = format!("{error:#}"), "a run was lost");
+                    End::Left
+                }
+                Err(error) => End::Broken(error),
+            },
+        };
+        let is_over = !matches!(end, End::Left);
+        let (changes, mut error) = match end {
+            End::Replied(mut reply) => {
+                reply.usage += inherited.unwrap_or_default();
+                let (mut changes, error) = response::ended(&reply, &id.message(0), structured);
+                if let (Some(stream), Some(message)) = (&stream, changes["output"].get_mut(0))
+                    && message["type"] == "message"
+                {
+                    let text = message["content"][0]["text"].as_str().unwrap_or_default();
+                    message["id"] = stream.lock().answer_id(text).into();
+                }
+                (changes, error)
+            }
+            End::Cancelled => (response::cancelled(), None),
+            End::Broken(error) => failure(host_error(&error)),
+            End::Left => failure(response::interrupted()),
+        };
+        let recorded = if is_over { record_end(&thread, &changes).await } else { Ok(()) };
+        response::update(&mut response, changes);
+        if let Err(unrecorded) = recorded {
+            let changes;
+            (changes, error) = failure(host_error(&unrecorded));
+            response::update(&mut response, changes);
+        }
+        // The claim goes first, so that the client's next request finds the thread free.
+        drop((conversation, thread));
+        gateway.telemetry.run_ended(&span, &response);
+        stream.iter().for_each(|stream| stream.lock().end(&response));
+        Some((response, error))
+    }
+}
+
+pub(super) async fn record_end(thread: &Thread, changes: &Value) -> Result<()> {
+    thread.append(Entry::Served(ServedEntry::Ended { changes: item(changes) })).await?;
+    thread.set_background(false)?;
+    thread.flush().await
+}
+
+fn failure(error: ApiError) -> (Value, Option<ApiError>) {
+    (response::failed(&error), Some(error))
+}
+
+/// Once a run has begun, even a usage error is the operator's to read.
+fn host_error(error: &anyhow::Error) -> ApiError {
+    anyhow::anyhow!("{error:#}").into()
+}

@@ -1,0 +1,80 @@
+//! Lists and calls tools over plain HTTP, with no model.
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::{
+    Extension, Json,
+    body::Body,
+    extract::{Path, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::{
+    Gateway,
+    error::{ApiError, ApiResult},
+};
+use crate::{
+    auth::User,
+    dispatch::{Halt, Session},
+    mcp::server::Offer,
+    tool::FailureCode,
+};
+
+pub(super) struct DirectCalls {
+    offer: Offer,
+    /// A caller's calls count as one run, for `max_calls` and for private data.
+    sessions: Mutex<HashMap<User, Session>>,
+}
+
+impl DirectCalls {
+    pub fn new(offer: Offer) -> Self {
+        Self { offer, sessions: Mutex::default() }
+    }
+
+    fn session(&self, user: &User) -> Session {
+        let host = &self.offer.host;
+        let new = || host.session(host.journal.audit_only("serve", Some(&user.0)), &[]);
+        self.sessions.lock().entry(user.clone()).or_insert_with(new).clone()
+    }
+}
+
+pub(super) async fn list(State(gateway): State<Arc<Gateway>>) -> Json<Value> {
+    let tools = gateway.direct.offer.listing().iter().map(|tool| {
+        json!({
+            "type": "function", "name": tool.name, "description": tool.description,
+            "parameters": tool.input_schema, "output_schema": tool.output_schema,
+        })
+    });
+    Json(json!({"object": "list", "data": tools.collect::<Vec<_>>()}))
+}
+
+pub(super) async fn call(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(user): Extension<User>,
+    Path(tool): Path<String>,
+    body: Body,
+) -> ApiResult<Response> {
+    let (_place, body) = gateway.limiter.admit_with_body(&user, body).await?;
+    let not_text =
+        |_| ApiError::new(StatusCode::BAD_REQUEST, "invalid_json", "the body is not UTF-8");
+    let (arguments, direct) = (String::from_utf8(body).map_err(not_text)?, &gateway.direct);
+    let outcome = direct.offer.call(&direct.session(&user), tool, arguments).await;
+    let (status, json) = match outcome.map_err(Halt::into_error)? {
+        Ok(output) => (StatusCode::OK, output.json().to_owned()),
+        Err(failure) => (status_of(failure.code), failure.json()),
+    };
+    Ok((status, [(header::CONTENT_TYPE, "application/json")], json).into_response())
+}
+
+/// None is a status that clients and proxies retry, since the call may have taken effect.
+fn status_of(code: FailureCode) -> StatusCode {
+    match code {
+        FailureCode::UnknownTool => StatusCode::NOT_FOUND,
+        FailureCode::InvalidArguments => StatusCode::BAD_REQUEST,
+        FailureCode::Denied => StatusCode::FORBIDDEN,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
+    }
+}
