@@ -2,12 +2,12 @@
 
 mod agent;
 mod authoring;
-mod checks;
 mod components;
 mod core;
 mod journal;
 mod mcp;
 mod plugins;
 mod program;
+mod server;
 mod sql;
 mod support;

@@ -1,9 +1,10 @@
 """Runs the applicable scenarios of the official MCP conformance suite, which docs/mcp.md lists.
 
-Usage: conformance.py PTC_HOST, with `conformance` on PATH.
+It needs the binary in PTC_HOST, and `conformance` on PATH.
 """
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -51,7 +52,10 @@ PROOF = {
     "tools-call-error": "an error from the sandbox",
 }
 # Checks that need a feature which a server of tools does not have.
-NOT_APPLICABLE: set[str] = set()
+NOT_APPLICABLE = {
+    f"sep-2549-{what}-list-caching-hints"
+    for what in ("prompts", "resources", "resources-templates")
+}
 
 
 @contextmanager
@@ -101,4 +105,4 @@ def main(host: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(os.environ["PTC_HOST"]))

@@ -30,7 +30,9 @@ def main(host: str, url: str, folder: Path) -> None:
             call("test_reconnection", {})
         case "http-custom-headers":
             for wanted in json.loads(os.environ["MCP_CONFORMANCE_CONTEXT"])["toolCalls"]:
-                call(wanted["name"], wanted["arguments"])
+                # The suite's null does not fit its own schema. The loop leaves such a one out too.
+                given = {key: it for key, it in wanted["arguments"].items() if it is not None}
+                call(wanted["name"], given)
         case "http-standard-headers" | "http-invalid-tool-headers":
             for name, tool in offered().items():
                 call(name, dict.fromkeys(tool["input_schema"].get("required", []), "text"))

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -75,4 +74,4 @@ async def main(host: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(sys.argv[1], Path(scratch)))
+        asyncio.run(main(os.environ["PTC_HOST"], Path(scratch)))

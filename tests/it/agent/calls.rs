@@ -39,15 +39,7 @@ fn a_hosted_program_is_resumed_with_everything_replayed() {
 
 #[test]
 fn two_hundred_pauses_fit_the_default_budgets() {
-    let pause = |n| program_call("p", &format!("c{n}"), "get_inventory", sku());
-    let pauses = (1..200).map(|n| [pause(n)].into());
-    let service = Service::script(
-        [[program("p", "…"), pause(0)].into()].into_iter().chain(pauses).chain([[
-            program_output("p", ""),
-            say("ok"),
-        ]
-        .into()]),
-    );
+    let service = pausing(200, |_| ("get_inventory", sku()));
 
     service.run(&inventory(""), HOSTED).exits(0);
 

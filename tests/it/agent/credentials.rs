@@ -1,12 +1,11 @@
-//! Endpoints, keys, Entra tokens and certificates, all against mocks on loopback.
+//! Endpoints, keys and Entra tokens, all against mocks on loopback.
 
-use std::{fs, os::unix::fs::PermissionsExt, sync::Arc};
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use axum::{Json, Router};
-use rustls::pki_types::PrivatePkcs8KeyDer;
-use tokio::net::{TcpListener, TcpStream};
 
 use super::*;
+use crate::support::Secured;
 
 const GO: &[&str] = &["run", "--programs", "off", "--thread", "t", "go"];
 
@@ -23,37 +22,6 @@ fn azure(project: Project, endpoint: &str) -> Project {
 
 fn expired() -> Reply {
     Reply::error(401, json!({"message": "The token has expired."}))
-}
-
-/// TLS in front of a plain server, under a certificate that nothing trusts by itself.
-struct Secured {
-    origin: String,
-    certificate: String,
-    _runtime: tokio::runtime::Runtime,
-}
-
-impl Secured {
-    fn new(plain: &str) -> Self {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        let config = rustls::ServerConfig::builder().with_no_client_auth();
-        let config = config.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
-        let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let origin = format!("https://{}", listener.local_addr().unwrap());
-        let behind = plain.trim_start_matches("http://").to_owned();
-        runtime.spawn(async move {
-            while let Ok((outside, _)) = listener.accept().await {
-                let Ok(mut outside) = acceptor.accept(outside).await else { continue };
-                let mut inside = TcpStream::connect(&behind).await.unwrap();
-                tokio::spawn(async move {
-                    tokio::io::copy_bidirectional(&mut outside, &mut inside).await
-                });
-            }
-        });
-        Self { origin, certificate: made.cert.pem(), _runtime: runtime }
-    }
 }
 
 #[test]
@@ -179,18 +147,4 @@ fn each_entra_credential_gets_a_token_for_a_foundry_project() {
         assert_eq!(header(&service, "authorization"), ["Bearer entra-token"]);
         assert_eq!(service.seen()[0].path, "/api/projects/p/openai/v1/responses");
     }
-}
-
-#[test]
-fn a_private_certificate_is_trusted_from_a_file_or_the_system_store() {
-    let service = Service::answering(|_| done());
-    let secured = Secured::new(service.origin());
-    let args = ["run", "--endpoint", &secured.origin, "--model", "m", "go"];
-    let project = || Project::new().file("ca.pem", &secured.certificate);
-
-    project().run(&args).exits(1).says("certificate").says("ca_file");
-    assert!(service.seen().is_empty());
-
-    project().config("[network]\nca_file = 'ca.pem'").run(&args).exits(0);
-    project().env("SSL_CERT_FILE", "ca.pem").run(&args).exits(0);
 }

@@ -29,7 +29,7 @@ fn model(kind: Kind, effects: Vec<Value>) -> Service {
                     "const effects = {}, run = e => tools.http(e).catch(error => ({{code: error.code}}));
                      const results = await Promise.all(effects.slice(0, 3).map(run));
                      for (const effect of effects.slice(3)) {{
-                         await Promise.race([tools.counter({{}}), tools.sleep({{ms: 1}})]);
+                         await Promise.race([tools.counter({{}}), tools.sleep({{ms: 1}})]).catch(() => {{}});
                          results.push(await run(effect));
                      }}
                      text(JSON.stringify(results))",

@@ -14,6 +14,7 @@ mod service_tools;
 mod streams;
 mod terminal;
 mod threads;
+mod websocket;
 
 use std::{thread::sleep, time::Duration};
 
@@ -59,6 +60,16 @@ fn done() -> Reply {
 /// A service that makes these calls, and then answers.
 fn calling(calls: impl Into<Reply>) -> Service {
     Service::script([calls.into(), done()])
+}
+
+/// A service whose program awaits this many calls in turn.
+fn pausing(pauses: usize, each: impl Fn(usize) -> (&'static str, Value)) -> Service {
+    let pause = |n| {
+        let ((tool, arguments), start) = (each(n), (n == 0).then(|| program("p", "…")));
+        let call = program_call("p", &format!("c{n}"), tool, arguments);
+        Vec::from_iter(start.into_iter().chain([call])).into()
+    };
+    Service::script((0..pauses).map(pause).chain([[program_output("p", ""), say("done")].into()]))
 }
 
 fn with(mut item: Value, key: &str, value: impl Into<Value>) -> Value {

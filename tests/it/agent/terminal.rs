@@ -1,55 +1,82 @@
-//! What a person at a terminal sees. `script` provides the terminal.
-
-use std::{
-    io::{Read, Write},
-    process::{Command, Stdio},
-};
+//! What a person at a terminal sees.
 
 use super::*;
+use crate::support::Terminal;
+
+fn chat(project: &Project, service: &Service) -> Terminal {
+    let endpoint = service.endpoint();
+    Terminal::run(project.command(&[
+        "run",
+        "--state",
+        "none",
+        "--model",
+        "m",
+        "--endpoint",
+        &endpoint,
+    ]))
+}
 
 #[test]
-#[ignore = "needs util-linux's `script`"]
 fn a_chat_shows_progress_asks_for_approval_and_recalls_a_line() {
+    let code = "// \u{1b}]0;x\u{7}\nawait tools.get_demand({sku: 'sku_123'})";
     let service = Service::script([
-        [run_program("p", "// \u{1b}]0;x\u{7}\nawait tools.get_demand({sku: 'sku_123'})")].into(),
-        [say("first answer")].into(),
+        [run_program("p", code)].into(),
+        [say("first \u{1b}]0;answer")].into(),
         [say("second answer")].into(),
     ]);
     let project = inventory("[tools.get_demand]\napproval = 'always'");
-    let chat = project.command(&["run", "--state", "none", "--model", "m", "--endpoint", &service.endpoint()]);
-    let words = [chat.get_program()].into_iter().chain(chat.get_args());
-    let line: String = words.map(|word| format!(" '{}'", word.display())).collect();
-    let mut command = Command::new("timeout");
-    command.args(["100", "script", "-qec", &format!("stty cols 100 rows 30;{line}"), "/dev/null"]);
-    command.env_clear().envs(chat.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command.env("TERM", "xterm").current_dir(project.path(""));
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut keys, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-    let mut shown = Vec::new();
-    let mut after = |cue: &str, typed: &str| {
-        let mut byte = [0];
-        while !shown.ends_with(cue.as_bytes()) {
-            assert_eq!(screen.read(&mut byte).unwrap(), 1, "no {cue:?} in {}", String::from_utf8_lossy(&shown));
-            shown.extend(byte);
-        }
-        keys.write_all(typed.as_bytes()).unwrap();
-    };
+    let (mut terminal, mut shown) = (chat(&project, &service), String::new());
 
-    after("> ", "hello\r");
-    after("[n]o", "y\r");
-    after("thread: ", "");
-    after("> ", "\u{1b}[A again\r");
-    after("thread: ", "");
-    after("> ", "\u{4}");
+    for (cue, keys) in [
+        ("> ", "hello\r"),
+        ("[n] no", "y\r"),
+        ("thread: ", ""),
+        ("> ", "\u{1b}[A again\r"),
+        ("thread: ", ""),
+        ("> ", "\u{4}"),
+    ] {
+        shown += &terminal.read_until(cue);
+        terminal.type_in(keys);
+    }
 
-    assert!(child.wait().unwrap().success());
-    let shown = String::from_utf8_lossy(&shown);
-    println!("{shown}");
-    for text in ["program (local)", "await tools.get_demand", "tokens: 220", "first answer", "second answer"] {
-        assert!(shown.contains(text), "no {text:?}");
+    assert_eq!(terminal.exit_code(), Some(0));
+    for text in
+        ["program (local)", "await tools.get_demand", "tokens: 220, thread", "second answer"]
+    {
+        assert_eq!(shown.matches(text).count(), 1, "{text:?} in {shown:?}");
     }
     assert!(!shown.contains("\u{1b}]0;"));
     let request = service.requests().pop().unwrap();
-    assert_eq!(kinds(&request["input"]), "message function_call function_call_output message message");
+    assert_eq!(
+        kinds(&request["input"]),
+        "message function_call function_call_output message message"
+    );
     assert_eq!(request["input"][4]["content"], "hello again");
+}
+
+#[test]
+fn an_answer_appears_as_it_is_written() {
+    let start =
+        Reply::events(&[json!({"type": "response.output_text.delta", "delta": "Once upon"})]);
+    let service = Service::script([start.stalling()]);
+    let project = Project::new().config("[model]\nretries = 0\nidle_timeout = '1s'");
+    let mut terminal = chat(&project, &service);
+
+    terminal.read_until("> ");
+    terminal.type_in("a story\r");
+
+    assert!(terminal.read_until("silent for 1s").contains("Once upon"));
+    terminal.read_until("> ");
+    terminal.type_in("\u{4}");
+    assert_eq!(terminal.exit_code(), Some(0));
+}
+
+#[test]
+fn a_chat_with_no_model_says_so_before_anything_is_typed() {
+    let project = Project::new();
+    let mut terminal = Terminal::run(project.command(&["run"]));
+
+    terminal.read_until("no model endpoint is set");
+
+    assert_eq!(terminal.exit_code(), Some(2));
 }

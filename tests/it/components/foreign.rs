@@ -53,7 +53,7 @@ fn a_name_never_holds_a_version() {
 
     let names: Vec<_> = tools(&project).keys().cloned().collect();
 
-    assert_eq!(names, ["size", "box_size", "a_one_box_open", "a_two_box_open"]);
+    assert_eq!(names, ["box_size", "a_one_box_open", "a_two_box_open", "size"]);
     assert_eq!(project.call("a_two_box_open", json!({})), json!({"result": 7}));
     project.run(&["tools"]).says("a:two/box@4.0.0#open").says("already the tool `a_two_box_open`");
 }

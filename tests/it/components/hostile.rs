@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    assemble::{component, echo, interface, named, seven},
+    assemble::{component, echo, interface, named},
     foreign::{library, project, tools},
 };
 
@@ -53,7 +53,7 @@ fn one_interface_under_many_names_lists_a_bounded_number() {
     let first = interface("wasi:cli/run", &Vec::from_iter(names.iter().map(String::as_str)));
     let again =
         (0..99).map(|n| format!(r#"(export "wasi:cli/run@0.2.{n}" (instance $wasi_cli_run))"#));
-    let exports = seven("answer") + &first + &again.collect::<String>();
+    let exports = interface("a:b/c", &["answer"]) + &first + &again.collect::<String>();
 
     project(component(&exports), "").run(&["tools"]).exits(0).says("8001 more");
 }

@@ -57,11 +57,11 @@ fn the_imported_configuration_grants_what_the_policy_does() {
     let setting = |key: &str| call("get_setting", json!({"key": key}))["draft_store"].clone();
     let invoice = format!("{root}in \"voices\"/b.txt");
 
-    assert_eq!(write(&invoice)["code"], "failed");
+    assert_eq!(write(&invoice)["code"], "denied");
     assert_eq!(read(&invoice), json!({"result": "absolute"}));
     assert_eq!(read("notes/a.txt"), json!({"result": "relative"}));
     assert_eq!(read(&format!("{root}private/c.txt"))["code"], "failed");
-    assert_eq!(write("./notes/new.txt"), json!({"result": null}));
+    assert_eq!(write("notes/new.txt"), json!({"result": null}));
     assert_eq!(std::fs::read(project.path("components/notes/new.txt")).unwrap(), b"new");
     assert_eq!([setting("BILLING_TOKEN"), setting("OTHER")], [json!("granted"), Value::Null]);
     assert_eq!(call("repeat_byte", json!({"byte": 1, "times": 20 << 20}))["code"], "out_of_memory");

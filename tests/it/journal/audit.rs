@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{audit, column, reaching};
+use super::{audit, column, on_sqlite, reaching, start, wait_until};
 use crate::support::{Project, Web, repository, service::*};
 
 on_both_stores!(
@@ -81,4 +81,20 @@ fn a_programs_calls_name_it(project: Project) {
     assert_eq!(column(&records, "tool"), "counter echo");
     assert_eq!((&records[0]["program"], &records[1]["program"]), (&json!(1), &json!(null)));
     assert!(!format!("{records:?}").contains("marmalade"));
+}
+
+#[test]
+fn a_call_that_died_with_its_process_is_interrupted() {
+    let web = Web::start(axum::Router::new().fallback(std::future::pending::<()>));
+    let project = reaching(on_sqlite(), &web, "");
+    let service = Service::script([[call("a", "http", json!({"url": web.url("/")}))].into()]);
+    let mut driver = start(&service, &project, &["run", "--thread", "t", "go"]);
+    wait_until(|| web.seen().len() == 1);
+    assert_eq!(column(&audit(&project, &[]), "outcome"), "unfinished");
+
+    driver.kill().unwrap();
+    driver.wait().unwrap();
+
+    assert_eq!(column(&audit(&project, &[]), "outcome"), "interrupted");
+    project.run(&["threads", "show", "t"]).says("http  interrupted");
 }

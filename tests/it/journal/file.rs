@@ -10,8 +10,8 @@ use std::{
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::{audit, column, on_sqlite, reaching, with_probe};
-use crate::support::{Project, Ran, Web, repository, service::*};
+use super::{audit, on_sqlite, reaching, with_probe};
+use crate::support::{Project, Ran, Web, service::*};
 
 fn everything_in(folder: &Path) -> Vec<PathBuf> {
     let inside = fs::read_dir(folder).into_iter().flatten();
@@ -61,7 +61,9 @@ fn an_empty_file_made_beforehand_becomes_private() {
 #[test]
 fn no_state_and_mere_looking_create_nothing() {
     let project = with_probe("");
-    Service::script([[say("hello")].into()]).run(&project, &["run", "--state", "none", "hi"]).exits(0);
+    Service::script([[say("hello")].into()])
+        .run(&project, &["run", "--state", "none", "hi"])
+        .exits(0);
     project.run(&["threads"]).exits(0).says("No threads");
     project.run(&["audit", "--state", "typo"]).exits(0).says("no state file");
     assert!(!project.path("../home").exists());

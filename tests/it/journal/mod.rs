@@ -22,6 +22,7 @@ macro_rules! on_both_stores {
 
 mod audit;
 mod file;
+mod formats;
 mod postgres;
 mod threads;
 

@@ -26,7 +26,9 @@ fn the_servers_certificate_is_checked() {
     let bare = url.replace(&format!("&sslrootcert={ca}"), "");
     with_probe("").run(&["threads", "--state", &bare]).exits(1).says("sslrootcert");
     with_probe("").run(&["threads", "--state", &url]).exits(0);
-    with_probe(&format!("[network]\nca_file = '{ca}'")).run(&["threads", "--state", &bare]).exits(0);
+    with_probe(&format!("[network]\nca_file = '{ca}'"))
+        .run(&["threads", "--state", &bare])
+        .exits(0);
 }
 
 #[test]

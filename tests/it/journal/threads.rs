@@ -23,7 +23,10 @@ fn threads_are_listed_exported_deleted_and_pruned(project: Project) {
     }
     let threads = list(&project, &[]);
     assert_eq!(column(&threads, "name"), "new middle old");
-    assert_eq!(column(&list(&project, &["--all"]), "status"), "completed completed completed audit_only");
+    assert_eq!(
+        column(&list(&project, &["--all"]), "status"),
+        "completed completed completed audit_only"
+    );
     assert_eq!((&threads[0]["calls"], &threads[0]["tokens"]), (&json!(1), &json!(220)));
     project.run(&["threads"]).exits(0).says("What is left?");
     let exported = project.run(&["threads", "export", "old"]).says("9007199254740993").json();
@@ -31,9 +34,15 @@ fn threads_are_listed_exported_deleted_and_pruned(project: Project) {
 
     let cutoff = threads[1]["created"].as_str().unwrap();
     project.run(&["threads", "prune", "--older-than", "1d"]).exits(0).says("Deleted 0 threads");
-    project.run(&["threads", "prune", "--older-than", cutoff, "--dry-run"]).says("delete 2 threads");
+    project
+        .run(&["threads", "prune", "--older-than", cutoff, "--dry-run"])
+        .says("delete 2 threads");
     project.run(&["threads", "prune", "--older-than", cutoff]).exits(0).says("Deleted 2 threads");
-    project.run(&["threads", "delete", "old", "new"]).exits(2).says("no thread `old`").says("Deleted 1");
+    project
+        .run(&["threads", "delete", "old", "new"])
+        .exits(2)
+        .says("no thread `old`")
+        .says("Deleted 1");
     assert_eq!(column(&list(&project, &["--all"]), "name"), "middle");
     assert_eq!(column(&audit(&project, &[]), "thread"), "middle");
 }
@@ -52,7 +61,10 @@ fn a_timeline_nests_calls_in_programs(project: Project) {
     let steps = |run: usize| shown["runs"][run]["steps"].as_array().unwrap();
     assert_eq!(column(steps(0), "kind"), "prompt model program approval");
     assert_eq!(column(steps(1), "kind"), "approval program model");
-    assert_eq!((&steps(0)[2]["input"], &steps(0)[2]["calls"][0]["name"]), (&json!(code), &json!("counter")));
+    assert_eq!(
+        (&steps(0)[2]["input"], &steps(0)[2]["calls"][0]["name"]),
+        (&json!(code), &json!("counter"))
+    );
     assert_eq!(steps(1)[1]["calls"][0]["notes"][0], "approved");
     for flags in [&[][..], &["--html"]] {
         let ran = project.run(&[&["threads", "show", "t"], flags].concat()).exits(0);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     mock::{Mock, tool},
-    peer::Peer,
+    peer::{Peer, text},
 };
 use crate::support::{Project, Web};
 
@@ -79,7 +79,7 @@ fn schemas_are_repaired_or_cost_only_their_own_tool() {
 fn results_arrive_as_plain_data() {
     let mock = Mock::listing([tool("returns")]);
     let project = project(&mock);
-    let text = |text: &str| json!({ "type": "text", "text": text });
+    let text = |words: &str| json!({ "type": "text", "text": words });
     let image = json!({ "type": "image", "mimeType": "image/png", "data": "AAAA" });
     let images = json!([{ "mime_type": "image/png", "data": "AAAA" }]);
     for (result, data) in [
@@ -170,4 +170,25 @@ fn headers_come_from_secrets_that_a_result_cannot_repeat() {
     }
     let unset = Project::new().config(&(mock.config("s") + headers));
     unset.run(&["tools"]).exits(1).says("`TOKEN` is not set");
+}
+
+#[test]
+fn a_server_is_not_sent_what_another_source_returned_unless_it_is_trusted() {
+    let mock = Mock::listing([tool("echo")]);
+    let codes = |trust: &str| {
+        let project = Project::new().config(&(mock.config("a") + trust + &mock.config("b")));
+        let mut peer = Peer::start(&project, &[]);
+        let calls = ["a_echo", "a_echo", "b_echo"];
+        let first = calls.map(|tool| text(&peer.call(tool, json!({})))["code"].clone());
+        let mut peer = Peer::start(&project, &[]);
+        let second =
+            ["b_echo", "a_echo"].map(|tool| text(&peer.call(tool, json!({})))["code"].clone());
+        json!([first, second])
+    };
+
+    assert_eq!(codes(""), json!([[null, null, "denied"], [null, "denied"]]));
+    assert_eq!(
+        codes("trust_with_private_data = true\n"),
+        json!([[null, null, "denied"], [null, null]])
+    );
 }

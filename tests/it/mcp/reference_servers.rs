@@ -1,10 +1,10 @@
 //! The protocol's own servers from npm, used from inside a program.
 
-use std::fs;
+use std::{env, fs, os::unix::fs::symlink};
 
 use serde_json::json;
 
-use crate::support::Project;
+use crate::support::{Project, repository};
 
 #[test]
 #[ignore = "needs mcp-server-filesystem and mcp-server-memory on PATH"]
@@ -16,7 +16,8 @@ fn a_program_carries_data_from_the_filesystem_server_to_the_memory_server() {
         "inherit_env = ['PATH']\ntools = ['*']\napproval = 'never'\nstartup_timeout = '2m'";
     let project = project.config(&format!(
         "[mcp.fs]\ncommand = ['mcp-server-filesystem', 'notes']\n{common}\n\
-         [mcp.memory]\ncommand = ['mcp-server-memory']\nenv = {{ MEMORY_FILE_PATH = {} }}\n{common}",
+         [mcp.memory]\ncommand = ['mcp-server-memory']\nenv = {{ MEMORY_FILE_PATH = {} }}\n\
+         trust_with_private_data = true\n{common}",
         json!(graph),
     ));
     let program = format!(
@@ -25,10 +26,10 @@ fn a_program_carries_data_from_the_filesystem_server_to_the_memory_server() {
             const file = await tools.fs_read_text_file({{ path: {notes} + `/${{name}}.txt` }});
             return {{ name, entityType: "part", observations: [file.content] }};
         }}));
+        await tools.fs_read_text_file({{ path: {notes} + "/washer.txt" }}).catch(e => text("caught " + e.code));
         await tools.memory_create_entities({{ entities }});
         const found = await tools.memory_search_nodes({{ query: "sold out" }});
         text("found " + found.entities.map(entity => entity.name));
-        await tools.fs_read_text_file({{ path: {notes} + "/washer.txt" }}).catch(e => text("caught " + e.code));
         "#
     );
 
@@ -37,4 +38,23 @@ fn a_program_carries_data_from_the_filesystem_server_to_the_memory_server() {
     let ran = ran.says("found nut").says("caught failed");
     assert!(!ran.stderr.contains("MCP server"), "a tool was dropped or changed: {ran:?}");
     assert!(fs::read_to_string(graph).unwrap().contains("ships in 3 days"));
+}
+
+#[test]
+#[ignore = "needs npx, and PTC_NODE_MODULES with the memory server in it"]
+fn the_research_example_plays() {
+    let mut project = Project::new();
+    for name in
+        ["ptc.toml", "replay.jsonl", "suppliers.jsonl", "reports/week-11.md", "reports/week-12.md"]
+    {
+        project = project.file(name, fs::read(repository("examples/research").join(name)).unwrap());
+    }
+    // With the package at hand, npx downloads nothing.
+    symlink(env::var_os("PTC_NODE_MODULES").unwrap(), project.path("node_modules")).unwrap();
+    let prompt = "What could delay sku_123, and does the stock cover demand?";
+
+    project.run(&["run", "--replay", "replay.jsonl", prompt]).exits(0).says("Alder Optics");
+
+    let program = "await tools.list_files({}); await tools.graph_search_nodes({ query: 'x' })";
+    project.run_with_input(&["exec", "-"], program).says("private data from `reports`");
 }

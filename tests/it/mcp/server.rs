@@ -89,7 +89,7 @@ fn a_client_is_held_to_the_callers_of_a_tool() {
 }
 
 #[test]
-fn every_digit_reaches_the_tool() {
+fn every_digit_reaches_the_tool_and_comes_back() {
     let project = with_probe("");
     let mut peer = Peer::start(&project, &[]);
     let value = r#"{"value":[9007199254740993,123456789012345678901234567890]}"#;
@@ -98,9 +98,12 @@ fn every_digit_reaches_the_tool() {
         r#"{{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{{"name":"echo","arguments":{value}}}}}"#
     ));
 
-    let result = &peer.read()["result"];
-    assert_eq!(result["content"][0]["text"], value);
-    assert_eq!(result["structuredContent"]["value"][0], 9_007_199_254_740_993_u64);
+    let reply = peer.read_line();
+    assert!(reply.contains(&format!(r#""structuredContent":{value}"#)), "{reply}");
+    assert_eq!(
+        serde_json::from_str::<Value>(&reply).unwrap()["result"]["content"][0]["text"],
+        value
+    );
 }
 
 #[test]
@@ -113,7 +116,7 @@ fn broken_lines_are_answered_and_the_connection_goes_on() {
         (r#"{"id": 7, "method": "tools/list"}"#.to_owned(), -32600, json!(7)),
         (r#"{"jsonrpc": "2.0", "id": 8, "method": "tools/call"}"#.to_owned(), -32602, json!(8)),
         (r#"{"jsonrpc": "2.0", "id": 9, "method": "dance"}"#.to_owned(), -32601, json!(9)),
-        (" ".repeat(17 << 20) + "{}", -32600, Value::Null),
+        (format!(r#"{{"id": 10, "params": "{}"}}"#, "x".repeat(16 << 20)), -32600, json!(10)),
     ] {
         peer.write("");
         peer.write(line);

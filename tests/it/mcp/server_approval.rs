@@ -108,3 +108,15 @@ fn an_answer_counts_once_and_only_for_the_call_that_asked() {
     );
     assert_eq!(log(&project), "a");
 }
+
+#[test]
+fn a_question_that_is_never_answered_holds_up_no_other() {
+    let project = project();
+    let mut peer = Peer::spawn(&project, &[]);
+
+    attempt(&mut peer, "fs", &append("abandoned"), None);
+    let asked = attempt(&mut peer, "fs", &append("a"), None);
+    attempt(&mut peer, "fs", &append("a"), Some((&asked, "accept")));
+
+    assert_eq!(log(&project), "a");
+}

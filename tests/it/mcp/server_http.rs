@@ -3,6 +3,7 @@
 use std::{
     io::{BufRead, BufReader},
     process::{Child, Stdio},
+    time::Duration,
 };
 
 use reqwest::{RequestBuilder, StatusCode};
@@ -39,6 +40,7 @@ impl Listening {
         let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
         client
             .post(&self.url)
+            .timeout(Duration::from_secs(180))
             .header("accept", "application/json, text/event-stream")
             .json(&message)
     }
@@ -143,4 +145,45 @@ async fn a_cap_on_calls_follows_the_caller_across_connections() {
     assert!(reconnecting()["error"].as_str().unwrap().contains("denied"));
     assert_eq!(data(server.call("counter").bearer_auth("first-key")).await["code"], "denied");
     assert_eq!(data(server.call("counter").bearer_auth("second-key")).await["count"], 1);
+}
+
+#[tokio::test]
+async fn every_digit_comes_back_as_json_and_as_an_event() {
+    let project = with_probe("");
+    let server = Listening::start(&project, &["--no-auth"]);
+    let value = r#"{"value":123456789012345678901234567890}"#;
+    let message = |meta: Value| {
+        let params = format!(r#"{{"name":"echo","arguments":{value},"_meta":{meta}}}"#);
+        format!(r#"{{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{params}}}"#)
+    };
+    let opened = server.post("initialize", handshake(json!({}))).send().await.unwrap();
+    let in_session =
+        server.post("", json!({})).header("mcp-session-id", &opened.headers()["mcp-session-id"]);
+
+    for request in [
+        server.call("echo").body(message(stateless(json!({})))),
+        in_session.body(message(json!({}))),
+    ] {
+        let reply = request.send().await.unwrap().text().await.unwrap();
+        assert!(reply.contains(&format!(r#""structuredContent":{value}"#)), "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn hanging_up_on_a_call_with_no_session_stops_its_guest() {
+    let project = with_probe("[limits]\nconcurrency = 1\ntimeout = '1h'");
+    let server = Listening::start(&project, &["--no-auth"]);
+    let started = async {
+        while !project.run(&["audit", "--json"]).stdout.contains("spin") {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+
+    tokio::select! {
+        ended = server.call("spin").send() => panic!("it ended by itself: {ended:?}"),
+        () = started => {}
+    }
+
+    // There is one permit, so this is answered only if the guest has given it back.
+    assert_eq!(data(server.call("counter")).await, json!({ "count": 1 }));
 }

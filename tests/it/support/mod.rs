@@ -1,8 +1,12 @@
 //! What the tests share.
 
 mod project;
+mod secured;
 pub mod service;
+mod terminal;
 mod web;
 
 pub use project::{Project, Ran, repository, shared};
+pub use secured::Secured;
+pub use terminal::Terminal;
 pub use web::{Seen, Web};

@@ -131,7 +131,7 @@ impl Service {
         let shared = (rules.clone(), Arc::new(Mutex::new(model)));
         let handler = move |body: String| async move {
             let (mut rules, mut model) = (shared.0.lock(), shared.1.lock());
-            // A client that is killed can leave half a request.
+            // A handshake has no body, and a client that is killed can leave half of one.
             let Ok(request) = serde_json::from_str::<Value>(&body) else {
                 return Reply::error(400, json!({"message": "not JSON"})).send(false);
             };

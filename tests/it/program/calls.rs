@@ -1,0 +1,86 @@
+//! A program's calls take the same path as any other.
+
+use std::sync::Arc;
+
+use axum::Router;
+use serde_json::json;
+
+use super::*;
+use crate::support::Web;
+
+#[test]
+fn p19_no_number_changes_on_the_way_to_or_from_a_tool() {
+    assert_outputs(&[
+        (
+            "const { value } = await tools.echo({ value: 9007199254740993n }); `${typeof value} ${value}`",
+            "bigint 9007199254740993",
+        ),
+        ("await tools.echo({ value: [9007199254740993] })", r#"{"value":[9007199254740993]}"#),
+        ("(await tools.echo({ value: 0.1 + 0.2 })).value", "0.30000000000000004"),
+    ]);
+    assert_errors(
+        &probe(""),
+        &[
+            ("await tools.echo({ value: 2 ** 60 })", "use a BigInt"),
+            ("await tools.echo({ value: NaN })", "JSON cannot hold"),
+            ("await tools.echo({ value: new Map([[1, 2]]) })", "Map"),
+            ("await tools.echo({ value: [undefined] })", "undefined"),
+            ("await tools.echo({ value: new Date(NaN) })", "invalid Date"),
+            ("await tools.echo({ value: { f() {} } })", "function"),
+        ],
+    );
+}
+
+#[test]
+fn a_failed_call_throws_its_code() {
+    let caught = |call| {
+        format!("try {{ await tools.{call} }} catch (e) {{ text(e instanceof Error && e.code) }}")
+    };
+    assert_outputs(&[
+        (&caught("fail({ message: 'no' })"), "failed"),
+        (&caught("fail({ message: 1 })"), "invalid_arguments"),
+        (&caught("missing({})"), "unknown_tool"),
+        (&caught("run_program({ code: '1' })"), "unknown_tool"),
+        (&caught("panic({ message: 'no' })"), "crashed"),
+    ]);
+}
+
+#[test]
+fn a_program_that_throws_reports_its_line_its_output_and_its_calls() {
+    let report = exec(
+        &probe(""),
+        "text('before');\nawait tools.echo({ value: 1 });\nthrow new Error('boom');",
+    );
+
+    assert_eq!((&report["output"], &report["line"]), (&json!("before"), &json!(3)));
+    let error = report["error"].as_str().unwrap();
+    assert!(error.contains("Error: boom") && error.contains(r#"echo({"value":1}): ok"#), "{error}");
+}
+
+#[test]
+fn promise_all_runs_calls_at_once_and_queues_the_rest() {
+    let together = Arc::new(tokio::sync::Barrier::new(4));
+    let web = Web::start(Router::new().fallback(async move || _ = together.wait().await));
+    let project = probe(&format!("http = ['{}']\n[limits]\nconcurrency = 4", web.origin));
+    let calls =
+        format!("Array.from({{ length: 12 }}, () => tools.http({{ url: '{}' }}))", web.origin);
+
+    let report = exec(&project, &format!("(await Promise.all({calls})).length"));
+
+    assert_eq!((report, web.seen().len()), (json!({"output": "12"}), 12));
+}
+
+#[test]
+fn rules_and_the_audit_log_hold_inside_a_program() {
+    let project =
+        probe("[tools.echo]\ndeny_if = 'args.value > 1'\n[tools.say]\ncallers = ['direct']");
+    let code = "const calls = [tools.echo({ value: 1 }), tools.echo({ value: 2 }), tools.say({ text: '' }), tools.programs_only()];
+                (await Promise.allSettled(calls)).map(it => it.reason?.code ?? 'ok').join()";
+
+    assert_eq!(exec(&project, code)["output"], "ok,denied,denied,ok");
+
+    let audit = project.run(&["audit", "--json"]).exits(0).stdout;
+    let records: Vec<Value> =
+        audit.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(records.len() == 4 && records.iter().all(|it| !it["program"].is_null()), "{audit}");
+}

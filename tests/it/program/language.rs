@@ -1,0 +1,142 @@
+//! What models write, and how values are shown.
+
+use super::*;
+
+#[test]
+fn p23_every_form_of_a_program_gives_its_value() {
+    let forms = [
+        "```js\nreturn 2\n```",
+        "```javascript\n1 + 1\n```",
+        "Here it is:\n```\n1 + 1\n```\nDone.",
+        "async () => 2",
+        "export default async () => 2",
+        "export default async function () { return 2 }",
+        "async function main() { return 2 }",
+        "function main() { return 2 }\nmain()",
+        "(async () => { return 2 })();",
+        "return 2",
+        "1 + 1",
+        "const a = await 1;\na + 1; // the sum",
+        "if (true) { 2 } else { 3 }",
+        "try { 2 } catch { 3 }",
+        "text(2)",
+        "console.log(2)",
+    ];
+    assert_outputs(&forms.map(|form| (form, "2")));
+}
+
+#[test]
+fn p24_types_are_stripped_and_imports_are_explained() {
+    assert_outputs(&[
+        ("const n: number = 1; n", "1"),
+        (
+            "interface A { n: number }\ntype B = A;\nconst f = <T,>(a: T): T => a;\nf({ n: 1 } as B)!.n",
+            "1",
+        ),
+        ("function f(a?: number, ...b: string[]): number { return a ?? 1 }\nreturn f()", "1"),
+    ]);
+    assert_errors(
+        &probe(""),
+        &[
+            ("\nimport fs from \"node:fs\"", "line 2: import fs"),
+            ("import fs from \"node:fs\"", "Imports are unavailable"),
+            ("await import('main.js')", "Imports are unavailable"),
+            ("require('fs')", "imports are unavailable"),
+            ("await fetch('x')", "tools.NAME"),
+            ("let a = 1;\nlet b = ;", "line 2: let b = ;"),
+        ],
+    );
+}
+
+#[test]
+fn p25_a_forgotten_await_is_made_good_or_reported() {
+    assert_outputs(&[
+        ("return [1, 2].map(value => tools.echo({ value }))", r#"[{"value":1},{"value":2}]"#),
+        ("tools.echo({ value: 1 }).then(text); undefined", r#"{"value":1}"#),
+        (
+            "async function main() { text(await tools.echo({ value: 1 })) }\nmain();",
+            r#"{"value":1}"#,
+        ),
+    ]);
+    assert_errors(
+        &probe(""),
+        &[
+            ("tools.echo({ value: 1 }).value", "`await` is missing"),
+            ("JSON.stringify([tools.echo({ value: 1 })])", "`await` is missing"),
+            ("await tools.echo({ value: tools.echo({ value: 1 }) })", "`await` is missing"),
+            ("tools.fail({ message: 'lost' }); text('fine')", "never awaited"),
+        ],
+    );
+}
+
+#[test]
+fn p26_timers_work_and_a_locale_is_right_or_an_error() {
+    assert_outputs(&[
+        (
+            "const t = Date.now(); await new Promise(r => setTimeout(r, 200)); Date.now() - t >= 200",
+            "true",
+        ),
+        (
+            "clearTimeout(setTimeout(() => text('no'), 1)); await new Promise(r => setTimeout(r, 5)); 1",
+            "1",
+        ),
+        ("new Intl.NumberFormat('de-DE').format(1234567.891)", "1.234.567,891"),
+        ("(1234.5).toLocaleString('en-US', { minimumFractionDigits: 2 })", "1,234.50"),
+        ("['z', 'ä', 'B'].sort((a, b) => a.localeCompare(b, 'de')).join('')", "äBz"),
+    ]);
+    assert_errors(
+        &probe(""),
+        &[
+            ("new Date(0).toLocaleDateString('de-DE')", "toISOString"),
+            ("new Intl.DateTimeFormat('de-DE')", "toISOString"),
+        ],
+    );
+}
+
+#[test]
+fn the_web_globals_behave_as_on_the_web() {
+    assert_outputs(&[
+        (
+            "new URL('../b?x=1#y', 'https://EXAMPLE.com:443/a/c').href",
+            "https://example.com/b?x=1#y",
+        ),
+        (
+            "const u = new URL('https://a.test'); u.searchParams.set('q', 'a b&é'); `${u}`",
+            "https://a.test/?q=a+b%26%C3%A9",
+        ),
+        ("new TextDecoder().decode(new TextEncoder().encode('語é'))", "語é"),
+        ("atob(btoa('hi'))", "hi"),
+        (
+            "const a = { m: new Map([[1, new Date(5)]]) }; a.a = a; const b = structuredClone(a); b !== a && b.a === b && +b.m.get(1)",
+            "5",
+        ),
+    ]);
+}
+
+#[test]
+fn no_value_is_shown_as_another() {
+    let project = probe("");
+    for (code, words) in [
+        ("new Map([['k', 1]])", &["Map", "k", "1"][..]),
+        ("({ s: new Set([7]), u: undefined, n: NaN })", &["Set", "7", "undefined", "NaN"]),
+        ("const a = []; a.push(a); a", &["Circular"]),
+        (
+            "[2n ** 64n, -0, new Date(0), new Error('e')]",
+            &["18446744073709551616", "-0", "1970-01-01", "Error: e"],
+        ),
+        ("Array.from({ length: 500 }, (_, i) => i)", &["250,251", "499]"]),
+    ] {
+        let report = exec(&project, code);
+        let shown = report["output"].as_str().unwrap();
+        assert!(words.iter().all(|word| shown.contains(word)), "{code}: {report}");
+    }
+}
+
+#[test]
+fn each_program_starts_afresh_and_has_its_own_random_numbers() {
+    let project = probe("");
+    let draw = || exec(&project, "globalThis.seen = (globalThis.seen ?? '') + Math.random()");
+    let (first, second) = (draw(), draw());
+    assert_ne!(first, second);
+    assert!(second["output"].as_str().unwrap().parse::<f64>().is_ok(), "{second}");
+}

@@ -1,0 +1,55 @@
+//! Approvals through the API.
+
+use super::*;
+
+fn setting(world: &Web) -> (Project, Value) {
+    let project = project(&format!("{}\n[tools.http]\napproval = 'always'", may_post(world)), "");
+    let code = format!("(await tools.http({})).status", post_to(world, "/"));
+    (project, json!({ "input": code }))
+}
+
+fn answering(waiting: &Value, approve: bool) -> Value {
+    let id = &waiting["output"][0]["id"];
+    let answer =
+        json!({"type": "mcp_approval_response", "approval_request_id": id, "approve": approve});
+    json!({"input": [answer], "previous_response_id": waiting["id"]})
+}
+
+#[tokio::test]
+async fn an_approver_lets_a_call_run_once_or_refuses_it() {
+    let (world, service) = (Web::ok(), programmer());
+    let (project, request) = setting(&world);
+    let server = Server::start(&project, &service);
+
+    let waiting = server.created("ann", request.clone()).await;
+    assert_eq!((&waiting["output"][0]["name"], world.seen().len()), (&json!("http"), 0));
+    assert_eq!(text(&server.created("ann", answering(&waiting, true)).await), "200");
+    assert_eq!(server.create("ann", answering(&waiting, true)).await.0, 409);
+
+    let waiting = server.created("ann", request).await;
+    assert!(text(&server.created("ann", answering(&waiting, false)).await).contains("denied"));
+    assert_eq!(world.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn a_caller_who_is_no_approver_cannot_approve_even_its_own() {
+    let (world, service) = (Web::ok(), programmer());
+    let (project, request) = setting(&world);
+    let server = Server::start(&project, &service);
+    let waiting = server.created("bob", request).await;
+
+    assert_eq!(
+        (server.create("bob", answering(&waiting, true)).await.0, world.seen().len()),
+        (403, 0)
+    );
+
+    let mut guess = answering(&waiting, true);
+    guess["input"][0]["approval_request_id"] = "000000000000".into();
+    assert_eq!(server.create("ann", guess).await.0, 400);
+    let approved = server.created("ann", answering(&waiting, true)).await;
+    assert_eq!((text(&server.ended("bob", &approved).await), world.seen().len()), ("200", 1));
+    // The approver learns nothing of what the call led to.
+    assert_eq!((&approved["output"], server.retrieve("ann", &approved).await.0), (&json!([]), 404));
+    let record = project.run(&["audit", "--json"]).json();
+    assert_eq!((&record["user"], &record["approver"]), (&json!("bob"), &json!("ann")));
+}

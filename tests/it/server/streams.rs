@@ -1,0 +1,79 @@
+//! Streamed responses.
+
+use super::*;
+
+async fn events(server: &Server, mut request: Value) -> Vec<Value> {
+    request["stream"] = true.into();
+    let sent = server.by("bob", Method::POST, "/v1/responses").json(&request).send();
+    let body = sent.await.unwrap().text().await.unwrap();
+    let data = body.lines().filter_map(|line| line.strip_prefix("data: "));
+    data.map(|json| serde_json::from_str(json).unwrap()).collect()
+}
+
+fn kinds(events: &[Value]) -> String {
+    let kinds = events.iter().map(|event| &event["type"].as_str().unwrap()["response.".len()..]);
+    kinds.collect::<Vec<_>>().join(" ")
+}
+
+#[tokio::test]
+async fn an_answer_streams_as_the_api_does() {
+    let (project, service) = (project("", ""), programmer());
+    let server = Server::start(&project, &service);
+
+    let events = events(&server, json!({"input": "'a\\nb'"})).await;
+
+    let expected = "created in_progress output_item.added content_part.added output_text.delta \
+                    output_text.done content_part.done output_item.done completed";
+    assert_eq!(kinds(&events), expected);
+    assert!(events.iter().enumerate().all(|(number, event)| event["sequence_number"] == number));
+    let response = &events[8]["response"];
+    assert_eq!((&events[4]["delta"], &events[7]["item"]), (&json!("a\nb"), &response["output"][0]));
+    assert_eq!(&server.retrieve("bob", response).await.1, response);
+}
+
+#[tokio::test]
+async fn text_that_turns_out_not_to_be_the_answer_is_marked_and_left_out() {
+    let mut aside = say("Let me look.");
+    aside["phase"] = Value::Null;
+    let service =
+        Service::script([[aside, call("a", "counter", json!({}))].into(), [say("One.")].into()]);
+    let project = project("", "");
+
+    let events = events(&Server::start(&project, &service), json!({"input": "go"})).await;
+
+    let done: Vec<_> =
+        events.iter().filter(|event| event["type"] == "response.output_item.done").collect();
+    let response = &events.last().unwrap()["response"];
+    assert_eq!((&done[0]["item"]["phase"], text(response)), (&json!("commentary"), "One."));
+    assert_eq!(json!([done[1]["item"]]), response["output"]);
+}
+
+#[tokio::test]
+async fn a_failure_ends_the_stream_as_one() {
+    let service = Service::script([Reply::error(
+        400,
+        json!({"message": "too warm", "param": "temperature"}),
+    )]);
+    let project = project("", "");
+
+    let events = events(&Server::start(&project, &service), json!({"input": "go"})).await;
+
+    assert_eq!(kinds(&events), "created in_progress failed");
+    assert!(events[2]["response"]["error"]["message"].as_str().unwrap().contains("too warm"));
+}
+
+#[tokio::test]
+async fn a_client_that_disconnects_cancels_its_run() {
+    let (project, service) = (project("", ""), programmer());
+    let server = Server::start(&project, &service);
+    for (cancelled, stream) in [(1, true), (2, false)] {
+        let request = json!({"input": "for (;;) {}", "stream": stream});
+        let sent = server.by("bob", Method::POST, "/v1/responses").json(&request).send();
+        tokio::select! {
+            _ = async { sent.await.unwrap().bytes().await } => panic!("it ended"),
+            () = until(|| service.seen().len() == cancelled) => {}
+        }
+        let log = || std::fs::read_to_string(project.path("log")).unwrap();
+        until(|| log().matches(r#""status":"cancelled""#).count() == cancelled).await;
+    }
+}
