@@ -1,16 +1,14 @@
 """Times a whole run of ptc-host beside the same loop on Python's clients.
 
-    pip install openai openai-agents
-    python benches/loop.py target/release/ptc-host
+    PTC_HOST=target/release/ptc-host python benches/loop.py
 
 A scripted service on loopback answers at once, so the time is the client's own. ptc-host runs with
-its defaults: a new sandbox for each call, streaming, and the journal on. The Python loops call
-plain functions, do not stream, and keep nothing.
+its defaults: every plugin in tools-wasm, a new sandbox for each call, streaming, and the journal.
+The Python loops call plain functions, do not stream, and keep nothing.
 """
 
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,9 +17,12 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 PROMPT = "Compare inventory with demand for sku_123."
 ANSWER = "11 units remain."
+
+HERE = Path(__file__).parent
 
 Item = dict[str, object]
 
@@ -56,7 +57,9 @@ class Service(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = self.rfile.read(int(self.headers["content-length"]))
-        output = output_after(request.count(b'"function_call_output"'), int(self.path.split("/")[1]))
+        output = output_after(
+            request.count(b'"function_call_output"'), int(self.path.split("/")[1])
+        )
         response = {"id": "resp_1", "object": "response", "status": "completed", "output": output}
         kind, body = "application/json", json.dumps(response)
         if b'"stream":true' in request:
@@ -66,45 +69,54 @@ class Service(BaseHTTPRequestHandler):
         self.wfile.write((head + body).encode())
 
 
-def cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+class Cost(NamedTuple):
+    wall_ms: float
+    cpu_ms: float
+    peak_mb: float
 
 
-def measure(command: list[str], rounds: int) -> tuple[float, float]:
-    """The median wall and CPU time in milliseconds."""
-    walls, cpus = [], []
-    for _ in range(rounds):
-        wall, cpu = time.perf_counter(), cpu_of_children()
-        ran = subprocess.run(command, capture_output=True, text=True, check=False)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(cpu_of_children() - cpu)
-        if ran.stdout.strip() != ANSWER:
-            sys.exit(f"{command} failed: {ran.stderr}")
-    return statistics.median(walls) * 1000, statistics.median(cpus) * 1000
+def run_once(command: list[str]) -> Cost:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        assert process.stdout
+        answer = process.stdout.read().strip()
+        _, _, used = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    if answer != ANSWER:
+        sys.exit(f"{command} answered {answer!r}")
+    return Cost(wall * 1000, (used.ru_utime + used.ru_stime) * 1000, used.ru_maxrss / 1024)
 
 
-def compare(binary: str, url: str, rounds: int) -> None:
-    ours = [binary, "run", "--tools", "builtin:inventory", "--programs", "hosted", PROMPT]
-    ours += ["--endpoint", url, "--model", "m"]
-    measure(ours, 1)  # Fills the code cache.
-    wall, cpu = measure(ours, 5 * rounds)
-    print(f"  {'ptc-host':9}{wall:9.1f} ms wall{cpu:9.1f} ms CPU")
+def measure(command: list[str], rounds: int) -> Cost:
+    costs = [run_once(command) for _ in range(rounds)]
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def compare(url: str, rounds: int) -> None:
+    command = [os.environ["PTC_HOST"], "run", "--tools", str(HERE.parent / "tools-wasm"), PROMPT]
+    command += ["--programs", "hosted", "--endpoint", url, "--model", "m"]
+    run_once(command)  # Fills the code cache.
+    ours = measure(command, 5 * rounds)
+    print(f"  {'':10}" + "".join(f"{name:>10}{'':8}" for name in ["wall ms", "CPU ms", "peak MB"]))
+    print(f"  {'ptc-host':10}" + "".join(f"{figure:10.1f}{'':8}" for figure in ours))
     for peer in ["openai", "agents"]:
-        command = [sys.executable, str(Path(__file__).with_name("loop_peer.py")), peer, url]
-        peer_wall, peer_cpu = measure(command, rounds)
-        ratios = f"{peer_wall / wall:.0f}x and {peer_cpu / cpu:.0f}x"
-        print(f"  {peer:9}{peer_wall:9.1f} ms wall{peer_cpu:9.1f} ms CPU   {ratios}")
+        theirs = measure([sys.executable, str(HERE / "loop_peer.py"), peer, url], rounds)
+        cells = (
+            f"{their:10.1f}{their / our:7.1f}x" for their, our in zip(theirs, ours, strict=True)
+        )
+        print(f"  {peer:10}" + "".join(cells))
 
 
 def main() -> None:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Service)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(XDG_STATE_HOME=home, XDG_CACHE_HOME=home)
+        os.environ.update(XDG_STATE_HOME=home)
         for pauses, rounds in [(2, 3), (200, 1)]:
             print(f"A hosted program with {pauses} pauses, whole process:")
-            compare(sys.argv[1], f"http://127.0.0.1:{server.server_port}/{pauses}/v1", rounds)
+            compare(f"http://127.0.0.1:{server.server_port}/{pauses}/v1", rounds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Times `ptc-host mcp` over stdio, with its audit log on, beside a server on Python's `mcp`.
 
-Usage: python benches/mcp_stdio.py PTC_HOST, with `mcp` installed. Linux only.
+It needs the binary in PTC_HOST, and Linux.
 
 The load generator writes ready-made lines and only counts replies while the clock runs. They are
 all checked afterwards, and its own share of a core is printed.
@@ -20,7 +20,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PROBE = HERE.parent / "tests/plugins/probe.wasm"
 INVENTORY = HERE.parent / "tools-wasm/inventory.wasm"
-PYTHON_SERVER = [sys.executable, str(HERE / "mcp_echo_server.py")]
+PYTHON_SERVER = [sys.executable, str(HERE / "mcp_stdio_peer.py")]
 IN_FLIGHT = 32
 ROUNDS = 5
 
@@ -43,8 +43,9 @@ class Server:
         while answered < len(requests):
             batch = requests[sent : answered + in_flight]
             sent += len(batch)
-            if batch:
-                os.write(self.input, b"".join(batch))
+            unsent = memoryview(b"".join(batch))
+            while unsent:
+                unsent = unsent[os.write(self.input, unsent) :]
             chunks.append(os.read(self.output, 1 << 16))
             assert chunks[-1], "the server exited"
             answered += chunks[-1].count(b"\n")
@@ -124,8 +125,9 @@ def distinct_plugins(folder: Path, count: int) -> str:
     """Copies of one plugin, each with its own tool names and so its own compiled code."""
     folder.mkdir()
     for n in range(count):
-        code = INVENTORY.read_bytes().replace(b"get_inventory", b"get_invento%02d" % n)
-        (folder / f"p{n}.wasm").write_bytes(code.replace(b"get_demand", b"get_dema%02d" % n))
+        code = INVENTORY.read_bytes().replace(b"get_inventory", b"get_invent%03d" % n)
+        code = code.replace(b"list_stock", b"list_st%03d" % n)
+        (folder / f"p{n}.wasm").write_bytes(code.replace(b"get_demand", b"get_dem%03d" % n))
     return str(folder)
 
 
@@ -135,18 +137,22 @@ def start_up(host: list[str], scratch: Path) -> None:
     )
     for count in (1, 50):
         command = [*host, "--tools", distinct_plugins(scratch / f"plugins-{count}", count)]
-        times = [first_result_ms(command, "get_invento00", {"sku": "sku_123"}) for _ in range(21)]
+        times = [first_result_ms(command, "get_invent000", {"sku": "sku_123"}) for _ in range(21)]
         warm = statistics.median(times[1:])
-        print(f"warm start to first result, {count} plugins: {warm:.1f} ms; Python {peer:.0f} ms")
+        print(
+            f"warm start to first result, {count:2} plugins: {warm:.1f} ms; Python {peer:.0f} ms; "
+            f"{peer / warm:.0f}x"
+        )
 
 
 def main(binary: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        host = [binary, "mcp", "--state", f"{scratch}/state.sqlite"]
+        os.environ.update(XDG_STATE_HOME=scratch, XDG_CACHE_HOME=scratch)
+        host = [binary, "mcp"]
         throughput(host)
         memory(host)
         start_up(host, Path(scratch))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(os.environ["PTC_HOST"])

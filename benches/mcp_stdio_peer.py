@@ -1,4 +1,4 @@
-"""The peer in benches/mcp_stdio.py: an echo on Python's `mcp` package, with no sandbox or audit log."""
+"""The peer in mcp_stdio.py: an echo on Python's `mcp` package, with no sandbox or audit log."""
 
 from mcp.server import MCPServer
 

@@ -1,0 +1,137 @@
+"""Times each door at sizes a factor of ten apart. A ratio near 10 or below is linear or better."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from mcp_stdio import PROBE, Server, distinct_plugins, line, started
+
+HOST = os.environ["PTC_HOST"]
+BYTES = (800, 8_000, 80_000, 800_000, 8_000_000)
+FOREIGN = PROBE.with_name("foreign.wasm")
+CONFIG = f"""
+plugins.probe.from = "{PROBE}"
+plugins.foreign.from = "{FOREIGN}"
+tools.counter.effectful = true
+serve.keys.bench.env = "KEY"
+model = {{ endpoint = "http://127.0.0.1:1/v1", name = "never asked" }}
+"""
+
+
+def row(name: str, sizes: Sequence[int], prepare: Callable[[int], Callable[[], object]]) -> None:
+    best = []
+    for size in sizes:
+        run, times = prepare(size), []
+        for _ in range(4):
+            start = time.perf_counter()
+            run()
+            times.append((time.perf_counter() - start) * 1000)
+        best.append(min(times))
+    cells = "  ".join(f"{size:,}: {ms:.2f}" for size, ms in zip(sizes, best, strict=True))
+    print(f"{name:34}{cells} ms; last step {best[-1] / best[-2]:.1f}x", flush=True)
+
+
+def command(arguments: list[str], given: str = "") -> Callable[[], object]:
+    return partial(
+        subprocess.run, [HOST, *arguments], input=given.encode(), capture_output=True, check=True
+    )
+
+
+def over_mcp(server: Server, tool: str, arguments: object) -> Callable[[], None]:
+    request = line("tools/call", {"name": tool, "arguments": arguments}, 1)
+
+    def run() -> None:
+        reply = b"".join(server.exchange([request]))
+        assert b'"structuredContent"' in reply, reply[:300]
+
+    return run
+
+
+def over_http(url: str, arguments: object) -> Callable[[], object]:
+    request = urllib.request.Request(url, json.dumps(arguments).encode(), {"api-key": "key"})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return lambda: opener.open(request).read()
+
+
+def text(size: int) -> dict[str, str]:
+    return {"value": "x" * size}
+
+
+def doors(config: list[str]) -> None:
+    row(
+        "call, bytes echoed",
+        BYTES,
+        lambda n: command(["call", "echo", "-", *config], json.dumps(text(n))),
+    )
+    with started([HOST, "mcp", *config]) as server:
+
+        def program(code: str) -> Callable[[int], Callable[[], None]]:
+            return lambda n: over_mcp(server, "run_program", {"code": f"const n = {n}; {code}"})
+
+        row("MCP, bytes echoed", BYTES, lambda n: over_mcp(server, "echo", text(n)))
+        row(
+            "MCP, plain component, bytes",
+            BYTES,
+            lambda n: over_mcp(server, "repeat_text", {"text": "x", "times": n}),
+        )
+        row(
+            "MCP, records",
+            (10, 100, 1000, 10_000, 100_000),
+            lambda n: over_mcp(server, "records", {"count": n}),
+        )
+        row(
+            "program, bytes echoed", BYTES, program("await tools.echo({ value: 'x'.repeat(n) }); n")
+        )
+        calls = (10, 100, 1000, 10_000, 100_000)
+        row(
+            "program, calls in turn",
+            calls,
+            program("for (let i = 0; i < n; i++) await tools.echo({ value: i })"),
+        )
+        row(
+            "program, calls at once",
+            calls,
+            program("await Promise.all([...Array(n)].map(() => tools.echo({ value: 1 }))); n"),
+        )
+        row(
+            "program, effectful calls in turn",
+            calls[:3],
+            program("for (let i = 0; i < n; i++) await tools.counter()"),
+        )
+    serve = [HOST, "serve", "--json", "--listen", "0", *config]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as gateway:
+        try:
+            assert gateway.stdout
+            url = json.loads(gateway.stdout.readline())["url"] + "/tools/echo"
+            row("server, bytes echoed", BYTES, lambda n: over_http(url, text(n)))
+        finally:
+            gateway.terminate()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(XDG_STATE_HOME=scratch, KEY="key")
+        config = Path(scratch, "ptc.toml")
+        config.write_text(CONFIG)
+        doors(["--config", str(config)])
+        row(
+            "tools, plugins of three tools",
+            (3, 33, 333),
+            lambda n: command(["tools", "--tools", distinct_plugins(Path(scratch, str(n)), n)]),
+        )
+        with started([HOST, "mcp", "--tools", str(PROBE)]) as server:
+            sizes = []
+            for _ in range(10):
+                server.echo(100_000)
+                sizes.append(f"{server.resident_mib():.0f}")
+        print(f"resident MiB after each 100,000 of a million calls: {' '.join(sizes)}")
+
+
+if __name__ == "__main__":
+    main()
