@@ -32,6 +32,25 @@ fn p19_no_number_changes_on_the_way_to_or_from_a_tool() {
 }
 
 #[test]
+fn a_result_is_what_json_parse_would_give() {
+    let code = r#"
+        const many = Object.fromEntries([...Array(300)].map((_, n) => [`key ${n}`, { [n]: n / 7, a: -n }]));
+        const odd = JSON.parse('{"__proto__": {"é\\n": ["語\\ud83d\\ude00", null, true, 1e300, 4294967296, []]}, "": {}}');
+        const { value } = await tools.echo({ value: [many, odd, many] });
+        JSON.stringify(value) === JSON.stringify([many, odd, many]) && Object.hasOwn(value[1], "__proto__")"#;
+    assert_outputs(&[(code, "true")]);
+}
+
+#[test]
+fn an_uncaught_failure_points_at_its_call() {
+    let report = exec(
+        &probe(""),
+        "const call = tools.fail;\nconst later = call({ message: 'no' });\nawait later",
+    );
+    assert_eq!(report["line"], 2, "{report}");
+}
+
+#[test]
 fn a_failed_call_throws_its_code() {
     let caught = |call| {
         format!("try {{ await tools.{call} }} catch (e) {{ text(e instanceof Error && e.code) }}")

@@ -22,6 +22,23 @@ fn values(cells: &[&str]) -> Value {
 }
 
 #[test]
+fn text_of_every_length_sorts_by_its_first_difference() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut word = |length| {
+        (0..length)
+            .map(|n| if n + 3 < length { 'a' } else { ['a', 'b', 'é'][random.usize(..3)] })
+            .collect()
+    };
+    let mut words: Vec<String> = (0..600).map(|n| word(n % 20 + 1)).collect();
+    let table = column(&Vec::from_iter(words.iter().map(String::as_str)));
+
+    let rows = table.rows("t.csv", "SELECT group_concat(x ORDER BY x) FROM t");
+
+    words.sort();
+    assert_eq!(rows[0][0], words.join(","));
+}
+
+#[test]
 fn a_byte_order_mark_is_no_part_of_the_first_name() {
     assert_eq!(
         table("\u{feff}Region;Total\r\nNord;12\r\n").query("t.csv", ALL),
@@ -42,6 +59,7 @@ fn every_way_of_saving_a_table_gives_the_same_table() {
         clean.trim_end().into(),
         clean.replace('\n', ",\n"),
         clean.replace('ü', "u\u{308}"),
+        clean.replace("1234.5", "１２３４．５").replace("-7", "－７"),
         format!("sep=,\n{clean}"),
         format!("```csv\n{clean}```\n"),
         format!("Sales report,,\n,,\n{clean},,\n  \n"),

@@ -13,8 +13,6 @@ export { parseExactly } from "./json.js";
 export { fireTimer } from "./timers.js";
 export { settleCall } from "./tools.js";
 
-const [WAITING, RETURNED, THREW] = [0, 1, 2];
-let state = WAITING;
 /** @type {import("./errors.js").Thrown | undefined} */
 let thrown;
 /** @type {Map<Promise<unknown>, unknown>} */
@@ -33,9 +31,7 @@ export async function start(program) {
     if (value !== undefined) {
       print(await showOnceSettled(value));
     }
-    if (state === WAITING) {
-      state = RETURNED;
-    }
+    native.end(false);
   } catch (error) {
     fail(error);
   }
@@ -64,7 +60,7 @@ async function showOnceSettled(value) {
 
 /** @param {unknown} error */
 export function fail(error) {
-  state = THREW;
+  native.end(true);
   thrown ??= describeThrown(error);
 }
 
@@ -74,7 +70,7 @@ export function fail(error) {
  * @param {number} [line]
  */
 export function refuse(message, line) {
-  state = THREW;
+  native.end(true);
   thrown = { message: `SyntaxError: ${message}`, line, outOfStack: false };
 }
 
@@ -89,10 +85,6 @@ export function trackRejection(promise, reason, isHandled) {
   } else {
     unhandled.set(promise, reason);
   }
-}
-
-export function status() {
-  return state;
 }
 
 export function uncaught() {

@@ -11,6 +11,7 @@
 /**
  * @type {{
  *   askForCall(tool: string, json: string): void,
+ *   end(threw: boolean): void,
  *   setTimer(id: number, milliseconds: number): void,
  *   clearTimer(id: number): void,
  *   writeLine(text: string): void,

@@ -8,8 +8,11 @@ import { define, native } from "./native.js";
  * @property {string} tool
  * @property {(result: unknown) => void} resolve
  * @property {(error: Error) => void} reject
- * @property {Error} error Made at the call, as only then is the program's line on the stack.
+ * @property {string} [stack] Taken at the call, as only then is the program's line on it.
  */
+
+/** @type {(holder: object, below: Function) => void} */
+const captureStackTrace = Reflect.get(Error, "captureStackTrace");
 
 /** @type {Map<number, PendingCall>} */
 const pending = new Map();
@@ -20,13 +23,18 @@ const functions = new Map();
 /** @param {string} tool */
 function toolFunction(tool) {
   /** @param {unknown} args */
-  const call = (args) =>
-    new Promise((resolve, reject) => {
-      const json = argumentsJson(tool, args);
-      const error = new Error();
-      native.askForCall(tool, json);
-      pending.set(++callsMade, { tool, resolve, reject, error });
-    });
+  const call = (args) => {
+    const { promise, resolve, reject } = Promise.withResolvers();
+    try {
+      const made = { tool, resolve, reject, stack: "" };
+      captureStackTrace(made, call);
+      native.askForCall(tool, argumentsJson(tool, args));
+      pending.set(++callsMade, made);
+    } catch (error) {
+      reject(error);
+    }
+    return promise;
+  };
   functions.set(tool, call);
   return call;
 }
@@ -42,8 +50,9 @@ export function settleCall(number, succeeded, value) {
   if (succeeded) {
     call.resolve(value);
   } else {
-    define(call.error, { message: value.error });
-    call.reject(Object.assign(call.error, { code: value.code, tool: call.tool }));
+    const error = new Error(value.error);
+    define(error, { stack: call.stack });
+    call.reject(Object.assign(error, { code: value.code, tool: call.tool }));
   }
 }
 

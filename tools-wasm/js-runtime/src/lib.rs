@@ -1,5 +1,6 @@
 //! QuickJS as a step machine. The globals that a program sees are written in `js/`.
 
+mod json;
 mod locale;
 mod native;
 mod numbers;
@@ -81,10 +82,10 @@ impl Guest for Machine {
 
     fn resume(number: u64, succeeded: bool, json: String) -> Status {
         step(|ctx| {
-            let value: Value = if numbers::would_change(json.as_bytes()) {
-                call(ctx, "parseExactly", (json,))?
-            } else {
-                ctx.json_parse(json)?
+            let plain = (!numbers::would_change(json.as_bytes())).then(|| json::parse(ctx, &json));
+            let value: Value = match plain.flatten() {
+                Some(value) => value,
+                None => call(ctx, "parseExactly", (json,))?,
             };
             call(ctx, "settleCall", (number as f64, succeeded, value))
         })
@@ -120,11 +121,7 @@ fn step(wake: impl FnOnce(&Ctx) -> rquickjs::Result<()>) -> Status {
                 }
             }
         }
-        Ok(match call(ctx, "status", ())? {
-            0 => Status::Waiting,
-            1 => Status::Returned,
-            _ => Status::Threw,
-        })
+        Ok(native::status())
     })
 }
 

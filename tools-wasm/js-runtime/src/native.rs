@@ -1,14 +1,30 @@
 //! The Rust functions that `js/` builds on. `js/native.js` gives their types.
 
-use std::{cell::RefCell, ffi::c_void, mem::MaybeUninit};
+use std::{
+    cell::{Cell, RefCell},
+    ffi::c_void,
+    mem::MaybeUninit,
+};
 
 use fastrand::Rng;
 use rquickjs::{Ctx, Object, Result, function::Func};
 
-use crate::{locale, numbers, ptc::program::requests, web};
+use crate::{Status, locale, numbers, ptc::program::requests, web};
 
 thread_local! {
     static RANDOM: RefCell<Rng> = const { RefCell::new(Rng::with_seed(0)) };
+    static STATUS: Cell<Status> = const { Cell::new(Status::Waiting) };
+}
+
+pub fn status() -> Status {
+    STATUS.get()
+}
+
+/// A program that has thrown stays so.
+fn end(threw: bool) {
+    if STATUS.get() != Status::Threw {
+        STATUS.set(if threw { Status::Threw } else { Status::Returned });
+    }
 }
 
 /// QuickJS's own generator would be frozen by the snapshot, and could not be replayed.
@@ -34,6 +50,7 @@ pub fn install(ctx: &Ctx) -> Result<()> {
     let native = Object::new(ctx.clone())?;
     let ask_for_call = |tool: String, json: String| requests::ask_for_call(&tool, &json);
     native.set("askForCall", Func::from(ask_for_call))?;
+    native.set("end", Func::from(end))?;
     native.set("setTimer", Func::from(requests::set_timer))?;
     native.set("clearTimer", Func::from(requests::clear_timer))?;
     native.set("writeLine", Func::from(|text: String| requests::write_line(&text)))?;

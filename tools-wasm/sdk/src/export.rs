@@ -6,11 +6,6 @@ use crate::registry::{Access, Callers, Need, Tool};
 
 wit_bindgen::generate!({ world: "plugin", path: "wit/tool.wit" });
 
-// Growing memory is a system call for the host. Some C libraries grow it once for each size of
-// allocation; this grows it once for a whole small call, whichever library is linked.
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 struct Plugin;
 
 export!(Plugin);

@@ -92,10 +92,15 @@ impl Row {
     }
 
     pub fn push(&mut self, text: &str, kind: Kind) {
-        // macOS keeps an accent apart from its letter, and SQLite would see a different word.
-        if text.is_ascii() || unicode_normalization::is_nfc(text) {
+        if text.is_ascii() {
+            self.text.push_str(text);
+        } else if text.chars().all(|c| matches!(c, ' '..='9' | '＄'..='：')) {
+            // A number or a date from a keyboard that is set to full width.
+            self.text.extend(text.nfkc());
+        } else if unicode_normalization::is_nfc(text) {
             self.text.push_str(text);
         } else {
+            // macOS keeps an accent apart from its letter, and SQLite would see a different word.
             self.text.extend(text.nfc());
         }
         self.cells.push((self.text.len(), kind));
