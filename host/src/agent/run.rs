@@ -48,10 +48,6 @@ impl Run {
         Self::default()
     }
 
-    pub(crate) fn resumes(&self) -> bool {
-        self.input.is_none()
-    }
-
     /// Talks to this model, rather than the configured one.
     pub fn model(self, model: Model) -> Self {
         Self { model: Some(model), ..self }

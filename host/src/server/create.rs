@@ -54,34 +54,28 @@ pub(super) async fn create(
         request.store = false;
     }
     let Opened { id, thread, entries } = open(&gateway, &user, &request).await?;
-    let Request { input, settings, mut model, mut echoed, mut background, mut stream, .. } =
-        request;
-
-    // An approver who answers for another caller sees nothing of that caller's thread.
+    // An approver who answers for another caller neither sees nor changes that caller's run.
     if thread.user() != Some(&user.0) {
-        (background, stream) = (true, false);
+        let Request { input, store, .. } = request;
+        request = Request { input, store, background: true, ..Request::default() };
     }
+    let Request { input, settings, model, mut echoed, background, stream, store, .. } = request;
     let run = match input {
-        Input::Items(items) => Run::items(items).settings(settings),
-        // These go on with a run, which keeps its own model and settings.
+        Input::Items(items) => Run::items(items),
         Input::Nothing => Run::resume(),
         Input::Answers(answers) => answers
             .iter()
             .fold(Run::resume(), |run, (id, approved)| run.answering(id, *approved, &user.0)),
     };
     let conversation = gateway.host.conversation_in(thread.clone(), entries);
-    if run.resumes() {
-        model = conversation.model_name();
-        echoed.remove("model");
-    }
-    echoed
-        .extend([("background".into(), json!(background)), ("store".into(), json!(request.store))]);
-    let model = model.or_else(|| gateway.default_model.clone());
+    echoed.extend([("background".into(), json!(background)), ("store".into(), json!(store))]);
+    let model =
+        model.or_else(|| conversation.model_name()).or_else(|| gateway.default_model.clone());
     let response = response::accepted(&id, model.as_deref(), echoed);
     let (stream, events) = stream.then(|| Stream::new(id.clone())).unzip();
     let job = Job {
-        run: run.model(gateway.model(model.as_deref())),
-        span: gateway.telemetry.run_began(&headers, &id, model.as_deref()),
+        run: run.settings(settings).model(gateway.model(model.as_deref())),
+        span: gateway.telemetry.traces.run_began(&headers, &id, model.as_deref()),
         response: response.clone(),
         inherited: None,
         id,
@@ -92,7 +86,7 @@ pub(super) async fn create(
     };
     let gone = CancellationToken::new();
     let connected = gone.clone().drop_guard();
-    let started = job.start(&gateway, gone).await?;
+    let finished = job.start(&gateway, gone).await?;
     if let Some(events) = events {
         let events = events.map(move |event| {
             let _connected = &connected;
@@ -103,7 +97,7 @@ pub(super) async fn create(
     if background {
         return Ok(Json(response).into_response());
     }
-    match started.finished.await.map_err(|_| response::interrupted())? {
+    match finished.await.map_err(|_| response::interrupted())? {
         (response, None) => Ok(Json(response).into_response()),
         (response, Some(mut error)) => {
             error.message +=

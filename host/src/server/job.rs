@@ -41,11 +41,6 @@ pub(super) struct Job {
 /// The finished response, and the error if it is a failure.
 pub(super) type Finished = (Value, Option<ApiError>);
 
-/// A run that is under way, and whose input is on record.
-pub(super) struct Started {
-    pub finished: oneshot::Receiver<Finished>,
-}
-
 enum End {
     Replied(Box<Reply>),
     Cancelled,
@@ -55,17 +50,17 @@ enum End {
 }
 
 impl Job {
-    /// Runs in a task of its own. A foreground run stops when its client is `gone`.
+    /// Returns once its input is on record. A foreground run stops when its client is `gone`.
     pub async fn start(
         self,
         gateway: &Arc<Gateway>,
         gone: CancellationToken,
-    ) -> ApiResult<Started> {
+    ) -> ApiResult<oneshot::Receiver<Finished>> {
         let ((accept, accepted), (finish, finished)) = (oneshot::channel(), oneshot::channel());
         let job = self.drive(gateway.clone(), gone, accept);
         gateway.jobs.spawn(async move { job.await.map(|finished| _ = finish.send(finished)) });
         accepted.await.map_err(|_| response::interrupted())??;
-        Ok(Started { finished })
+        Ok(finished)
     }
 
     async fn drive(
@@ -140,6 +135,8 @@ impl Job {
             }
             End::Cancelled => (response::cancelled(), None),
             End::Broken(error) => failure(host_error(&error)),
+            // It has not failed: another replica goes on with it.
+            End::Left if background => return None,
             End::Left => failure(response::interrupted()),
         };
         let recorded = if is_over { record_end(&thread, &changes).await } else { Ok(()) };

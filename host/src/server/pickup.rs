@@ -59,7 +59,7 @@ async fn take_over(gateway: &Arc<Gateway>, info: &ThreadInfo) -> Result<()> {
     let model = conversation.model_name();
     let job = Job {
         run: Run::resume().model(gateway.model(model.as_deref())),
-        span: gateway.telemetry.run_began(&HeaderMap::new(), &id, model.as_deref()),
+        span: gateway.telemetry.traces.run_began(&HeaderMap::new(), &id, model.as_deref()),
         response: link.object(true)?,
         inherited: Some(link.usage),
         stream: None,

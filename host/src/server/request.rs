@@ -141,7 +141,11 @@ impl Request {
 }
 
 fn fields(body: Vec<u8>) -> ApiResult<Map<String, Value>> {
-    let read = || anyhow::Ok(json::read(&mut String::from_utf8(body)?)?);
+    let read = || {
+        let mut text = String::from_utf8(body)?;
+        json::settle(&mut text)?;
+        anyhow::Ok(serde_json::from_str(&text)?)
+    };
     let why = match read() {
         Ok(Value::Object(fields)) => return Ok(fields),
         Ok(_) => "the body must be one JSON object".into(),

@@ -3,11 +3,9 @@
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
-use axum::http::HeaderMap;
 use serde_json::Value;
 
 use super::{
-    chain::ResponseId,
     metrics::Metrics,
     traces::{Span, Traces},
 };
@@ -36,10 +34,6 @@ impl Telemetry {
             this.traces.observe(&span, event, is_tool);
             log(event);
         })
-    }
-
-    pub fn run_began(&self, headers: &HeaderMap, id: &ResponseId, model: Option<&str>) -> Span {
-        self.traces.run_began(headers, id, model)
     }
 
     pub fn run_ended(&self, span: &Span, response: &Value) {

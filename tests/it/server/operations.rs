@@ -40,6 +40,19 @@ async fn metrics_traces_and_logs_tell_of_a_run_and_hold_none_of_its_content() {
 }
 
 #[tokio::test]
+async fn a_background_run_that_outlasts_the_drain_is_left_for_another_replica() {
+    let (project, service) = (project("", "limits = { drain = '0s' }"), programmer());
+    let mut first = Server::start(&project, &service);
+    let slow = json!({"input": "await new Promise(done => setTimeout(done, 1000)); 7", "background": true});
+    let accepted = first.created("bob", slow).await;
+
+    first.signal(Signal::TERM);
+    assert!(first.child.wait().unwrap().success());
+
+    assert_eq!(text(&Server::start(&project, &service).ended("bob", &accepted).await), "7");
+}
+
+#[tokio::test]
 async fn sigterm_lets_runs_finish_and_takes_no_new_ones() {
     let gate = std::sync::Arc::new(tokio::sync::Notify::new());
     let opened = gate.clone();
