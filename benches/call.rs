@@ -1,7 +1,7 @@
 //! One call in a new sandbox, through all of dispatch with the audit log on, beside bare wasmtime
 //! doing only the instantiation and the call. The sides take turns, so both meet the same noise.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use ptc_host::{Host, State};
@@ -12,6 +12,14 @@ use wasmtime::{
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin" });
+
+mod stoppable {
+    wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin", exports: { default: async } });
+}
+
+/// As in the binary, and the same for every side.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PLUGIN: &str = "tools-wasm/inventory.wasm";
 const TOOL: &str = "get_inventory";
@@ -31,52 +39,75 @@ impl WasiView for Bare {
     }
 }
 
-/// Wasmtime at its fastest: pooled, kept resident and synchronous, with no limit of any kind.
-fn bare() -> wasmtime::Result<impl Fn() -> wasmtime::Result<String>> {
+fn pooled() -> Config {
     let mut pool = PoolingAllocationConfig::new();
     pool.pagemap_scan(Enabled::Auto)
         .linear_memory_keep_resident(1 << 20)
-        .table_keep_resident(64 << 10);
-    let engine = Engine::new(Config::new().allocation_strategy(pool))?;
+        .table_keep_resident(64 << 10)
+        .async_stack_keep_resident(16 << 10);
+    Config::new().allocation_strategy(pool).clone()
+}
+
+/// Wasmtime at its fastest: pooled, kept resident and synchronous, with no limit of any kind.
+fn bare() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
+    let engine = Engine::new(&pooled())?;
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     let plugin = PluginPre::new(linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?)?;
-    Ok(move || {
+    Ok(async move || {
         let mut store = Store::new(&engine, Bare::default());
         let instance = plugin.instantiate(&mut store)?;
-        let result = instance.ptc_tool_tools().call_call(&mut store, TOOL, ARGUMENTS)?;
-        result.map_err(|failure| wasmtime::format_err!("{failure:?}"))
+        Ok(instance.ptc_tool_tools().call_call(&mut store, TOOL, ARGUMENTS)??)
     })
 }
 
-fn median_micros(mut rounds: Vec<Duration>) -> f64 {
-    rounds.sort();
-    (rounds[rounds.len() / 2] / CALLS).as_secs_f64() * 1e6
+/// The same with only what it takes to stop a guest: epochs, and a clean stack of its own.
+fn stoppable() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
+    let engine = Engine::new(pooled().epoch_interruption(true).async_stack_zeroing(true))?;
+    let mut linker = Linker::new(&engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    let linked = linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?;
+    let plugin = stoppable::PluginPre::new(linked)?;
+    Ok(async move || {
+        let mut store = Store::new(&engine, Bare::default());
+        store.set_epoch_deadline(1);
+        let instance = plugin.instantiate_async(&mut store).await?;
+        Ok(instance.ptc_tool_tools().call_call(&mut store, TOOL, ARGUMENTS).await??)
+    })
 }
 
-fn main() -> Result<()> {
-    let (bare, folder) = (bare()?, tempfile::tempdir()?);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let state = State::File(folder.path().join("state.db"));
-    let host = runtime.block_on(Host::builder().tools(PLUGIN).state(state).build())?;
-    assert_eq!(runtime.block_on(host.call(TOOL, ARGUMENTS))??.json(), bare()?);
-
-    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        let since = Instant::now();
-        (0..CALLS).try_for_each(|_| bare().map(drop))?;
-        theirs.push(since.elapsed());
-
-        let since = Instant::now();
-        runtime.block_on(async {
-            for _ in 0..CALLS {
-                host.call(TOOL, ARGUMENTS).await??;
-            }
-            anyhow::Ok(())
-        })?;
-        ours.push(since.elapsed());
+/// Microseconds for one call.
+async fn time(call: &impl AsyncFn() -> Result<String>, expected: &str) -> Result<f64> {
+    let since = Instant::now();
+    for _ in 0..CALLS {
+        assert_eq!(call().await?, expected);
     }
-    let (ours, theirs) = (median_micros(ours), median_micros(theirs));
-    println!("dispatched call {ours:.1} µs, bare wasmtime {theirs:.1} µs: {:.2}x", ours / theirs);
-    runtime.block_on(host.close())
+    Ok(since.elapsed().as_secs_f64() * 1e6 / f64::from(CALLS))
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let (bare, stoppable, folder) = (bare()?, stoppable()?, tempfile::tempdir()?);
+    let state = State::File(folder.path().join("state.db"));
+    let host = Host::builder().tools(PLUGIN).state(state).build().await?;
+    let call = async || Ok(host.call(TOOL, ARGUMENTS).await??.json().to_owned());
+    let program = async || Ok(host.exec("1 + 2").await?.output);
+
+    let (answer, mut rounds) = (bare().await?, Vec::new());
+    for _ in 0..ROUNDS {
+        rounds.push([
+            time(&call, &answer).await?,
+            time(&bare, &answer).await?,
+            time(&stoppable, &answer).await?,
+            time(&program, "3").await?,
+        ]);
+    }
+    let [ours, bare, stoppable, program] = std::array::from_fn(|side| {
+        rounds.sort_by(|a, b| a[side].total_cmp(&b[side]));
+        rounds[ROUNDS / 2][side]
+    });
+    println!("dispatched call {ours:.1} µs, bare wasmtime {bare:.1} µs: {:.2}x", ours / bare);
+    println!("wasmtime that can stop a guest {stoppable:.1} µs: {:.2}x", ours / stoppable);
+    println!("a fresh program through the library {program:.0} µs");
+    host.close().await
 }

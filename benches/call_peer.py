@@ -8,7 +8,7 @@ import statistics
 import sys
 import timeit
 
-import extism
+from extism.extism import CompiledPlugin, Plugin
 
 ECHO = b"""(module
   (import "extism:host/env" "input_offset" (func $offset (result i64)))
@@ -23,10 +23,10 @@ CALLS = 500
 def main() -> None:
     line = sys.stdin.read().strip()
     ours = float(re.findall(r"[\d.]+", line)[0])
-    compiled = extism.CompiledPlugin(ECHO)
+    compiled = CompiledPlugin(ECHO)
 
     def call() -> None:
-        assert extism.Plugin(compiled).call("echo", ARGUMENTS) == ARGUMENTS
+        assert Plugin(compiled).call("echo", ARGUMENTS) == ARGUMENTS
 
     theirs = statistics.median(timeit.repeat(call, number=CALLS, repeat=9)) / CALLS * 1e6
     print(f"{line}\nExtism, new instance, {theirs:.0f} µs: {theirs / ours:.1f}x slower than ours")

@@ -22,6 +22,7 @@ RECORDS = [
 ]
 FUNCTIONS = {
     "echo": lambda value: {"value": value},
+    "get_inventory": lambda sku: {"sku": sku, "available_units": 42},
     "records": lambda count: {"records": RECORDS[:count]},
 }
 
@@ -29,6 +30,11 @@ CHAIN_JS = (
     "let n = 0; for (let i = 0; i < 1000; i++) n = (await tools.echo({ value: n + 1 })).value; n"
 )
 CHAIN_PY = "n = 0\nfor i in range(1000):\n    n = echo(n + 1)['value']\nn"
+SMALL_JS = (
+    "let sku = 'sku_123';"
+    "for (let i = 0; i < 1000; i++) sku = (await tools.get_inventory({ sku })).sku; sku"
+)
+SMALL_PY = "sku = 'sku_123'\nfor i in range(1000):\n    sku = get_inventory(sku)['sku']\nsku"
 CRUNCH_JS = """
 const { records } = await tools.records({ count: 100000 });
 const sorted = records.filter((r) => r.amount >= 500).sort((a, b) => b.amount - a.amount);
@@ -46,7 +52,8 @@ totals['region-7'] + ordered[0]['id']
 """
 CASES = [
     ("a fresh program", "1 + 2", "1 + 2", 200),
-    ("1,000 dependent calls", CHAIN_JS, CHAIN_PY, 1),
+    ("1,000 dependent calls", SMALL_JS, SMALL_PY, 1),
+    ("the same, to a plugin that imports files, HTTP and sockets", CHAIN_JS, CHAIN_PY, 1),
     ("100,000 records", CRUNCH_JS, CRUNCH_PY, 1),
 ]
 ROUNDS = 9
@@ -69,7 +76,8 @@ def milliseconds(run: Callable[[], object], times: int) -> float:
 
 
 def compare() -> None:
-    with started([os.environ["PTC_HOST"], "mcp", "--tools", str(PROBE)]) as server, Monty() as pool:
+    command = [os.environ["PTC_HOST"], "mcp", "--tools", str(PROBE), "--tools", "builtin:inventory"]
+    with started(command) as server, Monty() as pool:
         for name, javascript, python, times in CASES:
             request = line(
                 "tools/call", {"name": "run_program", "arguments": {"code": javascript}}, 1

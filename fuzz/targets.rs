@@ -5,7 +5,6 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{
@@ -54,7 +53,7 @@ fn values(tool: &str, arguments: &str) {
     });
     if let Err(failure) = HOST.1.block_on(HOST.0.call(tool, arguments)).unwrap() {
         assert!(failure.code != FailureCode::InvalidOutput, "{failure:?}");
-        assert!(!failure.error.contains("sandbox fail"), "{failure:?}");
+        assert!(failure.error != "the tool made the sandbox fail");
     }
 }
 
@@ -73,8 +72,9 @@ fn schemas(schema: &str, arguments: &str) -> Option<()> {
         needs,
     });
     let tightened = Schema::new(strict(input.value(), Dialect::OPENAI)?).unwrap();
-    tightened.check(&crate::tool::json::read(&mut arguments.to_owned()).ok()?).ok()?;
-    let given: Value = serde_json::from_str(&without_absent(input.value(), arguments)).unwrap();
+    crate::tool::json::settle(&mut arguments.to_owned()).ok()?;
+    tightened.check(arguments).ok()?;
+    let given = without_absent(input.value(), arguments);
     assert_eq!(input.check(&given), Ok(()), "{given} for {}", tightened.json());
     Some(())
 }
@@ -86,8 +86,10 @@ fn grants(url: &str, toml: &str) -> Option<()> {
     config.plugins.values_mut().for_each(|plugin| plugin.dirs.clear());
     let grants = Grants::of_plugin(&config, config.plugins.first()?.1).ok()?;
     let (url, shown) = (url.parse::<url::Url>().ok()?, grants.describe().concat());
-    if grants.reach(&http::Method::GET, &url)? == Reach::AnyAddress {
-        assert!(shown.contains(url.host_str()?), "{url} under {shown}");
+    // A grant is shown as it was written, and a name can be written with escapes.
+    let is_plain = shown.chars().all(|c| (' '..='~').contains(&c) && c != '%');
+    if grants.reach(&http::Method::GET, &url)? == Reach::AnyAddress && is_plain {
+        assert!(shown.to_lowercase().contains(url.domain()?), "{url} under {shown}");
     }
     Some(())
 }

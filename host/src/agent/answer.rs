@@ -69,8 +69,7 @@ pub(super) fn reply(messages: Vec<Item>) -> Reply {
 pub(super) fn conform(reply: &mut Reply, schema: &Schema) {
     let (Status::Completed, Some(answer)) = (reply.status, &mut reply.answer) else { return };
     *answer = without_absent(schema.value(), answer).into_owned();
-    let value = serde_json::from_str(answer).map_err(|error| format!("it is not JSON: {error}"));
-    if let Err(why) = value.and_then(|value| schema.check(&value)) {
+    if let Err(why) = schema.check(answer) {
         reply.status = Status::Failed;
         reply.error = Some(format!("the answer does not fit the output schema: {why}"));
     }

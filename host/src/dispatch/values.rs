@@ -32,13 +32,13 @@ pub(super) fn arguments(
         "" | "null" => "{}".to_owned(),
         text => text.to_owned(),
     };
-    let value = json::read(&mut text)
+    json::settle(&mut text)
         .map_err(|error| invalid(format!("the arguments are not valid JSON: {error}")))?;
-    if !value.is_object() {
+    if !text.starts_with('{') {
         return Err(invalid("the arguments must be one JSON object".into()));
     }
-    spec.input.check(&value).map_err(invalid)?;
-    Ok(Arguments { text: text.into(), value })
+    spec.input.check(&text).map_err(invalid)?;
+    Ok(Arguments::new(text.into()))
 }
 
 pub(super) fn outcome(
@@ -70,19 +70,21 @@ fn output(tool: &Tool, mut text: String, limits: &Limits, redactor: Option<&Reda
     let not_json = |error| {
         FailureCode::InvalidOutput.because(format!("the result is not valid JSON: {error}"))
     };
-    let mut value = json::read(&mut text).map_err(not_json)?;
+    json::settle(&mut text).map_err(not_json)?;
+    let output = Output::from_json(text).map_err(not_json)?;
     if let Some(schema) = &tool.spec.output {
-        // A server's pictures come beside the result that its schema describes.
-        if let (SourceKind::Mcp, Some(fields)) = (tool.source.kind, value.as_object_mut()) {
-            fields.remove("_images");
-        }
-        schema.check(&value).map_err(|why| {
+        let described = match tool.source.kind {
+            // A server's pictures come beside the result that its schema describes.
+            SourceKind::Mcp => output.split_images().0,
+            _ => output.json().into(),
+        };
+        schema.check(&described).map_err(|why| {
             FailureCode::InvalidOutput
                 .because(format!("the result does not fit the tool's schema: {why}"))
         })?;
     }
-    if let Some(Cow::Owned(clean)) = redactor.map(|redactor| redactor.json(&text)) {
-        text = clean;
+    match redactor.map(|redactor| redactor.json(output.json())) {
+        Some(Cow::Owned(clean)) => Output::from_json(clean).map_err(not_json),
+        _ => Ok(output),
     }
-    Output::from_json(text).map_err(not_json)
 }

@@ -28,7 +28,8 @@ impl Allowed {
         arguments: Arguments,
         user: Option<&str>,
     ) -> Result<Self, String> {
-        let narrowed = grants.folders.iter().map(|(grant, _)| grant.narrow(&arguments.value, user));
+        let narrowed =
+            grants.folders.iter().map(|(grant, _)| grant.narrow(arguments.value(), user));
         let folders = narrowed.filter_map(Result::transpose).collect::<Result<_, _>>()?;
         Ok(Self { tool: tool.clone(), arguments, grants: grants.clone(), folders })
     }

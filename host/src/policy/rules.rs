@@ -167,7 +167,7 @@ impl Rules {
         circumstances: &Circumstances<'_>,
     ) -> Result<(Allowed, Vec<Question>), Refusal> {
         let holds = |(condition, line): &(Condition, Line)| {
-            condition.holds(&arguments.value, circumstances.user).ok_or_else(|| {
+            condition.holds(arguments.value(), circumstances.user).ok_or_else(|| {
                 line.refusal(format!("the rule `{}` cannot judge these arguments", line.rule))
             })
         };

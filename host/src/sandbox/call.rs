@@ -97,7 +97,7 @@ async fn call_export(
         .map_err(|e| failure(e, &store.data().bounds))?;
     let function = instance.get_func(&mut *store, index).ok_or_else(missing_export)?;
     let ty = function.ty(&*store);
-    let parameters = functions::parameters(&ty, &call.arguments().value)?;
+    let parameters = functions::parameters(&ty, call.arguments().value())?;
     let mut results = vec![Val::Bool(false); ty.results().len()];
     let called = function.call_async(&mut *store, &parameters, &mut results).await;
     called.map_err(|error| failure(error, &store.data().bounds))?;

@@ -1,6 +1,6 @@
 //! A request to run a tool.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,7 +43,18 @@ pub(crate) struct Call {
 /// Arguments that fit the tool's schema.
 #[derive(Debug)]
 pub(crate) struct Arguments {
-    /// The object as text. It says the same as `value`, and keeps every digit.
+    /// The object as text, which keeps every digit.
     pub text: Arc<str>,
-    pub value: Value,
+    value: OnceLock<Value>,
+}
+
+impl Arguments {
+    pub fn new(text: Arc<str>) -> Self {
+        Self { text, value: OnceLock::new() }
+    }
+
+    /// Parsed when first asked for, which most calls never do.
+    pub fn value(&self) -> &Value {
+        self.value.get_or_init(|| serde_json::from_str(&self.text).unwrap_or_default())
+    }
 }

@@ -1,88 +1,94 @@
-//! Reads untrusted JSON so that every reader of the same text sees the same value.
+//! Checks untrusted JSON so that every reader of the same text sees the same value.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::{Map, Value};
+use serde::{
+    Deserialize,
+    de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor},
+};
 
 /// Leaves room, under the 128 that parsers allow, for the protocols that wrap a value.
 const DEEPEST: u8 = 100;
 
-/// Parses `text`, and puts it on one line so that it can be embedded in any framing.
+/// Checks `text`, and puts it on one line so that it can be embedded in any framing.
 ///
 /// A repeated key is refused: a rule could judge one value while the tool reads the other.
-pub(crate) fn read(text: &mut String) -> serde_json::Result<Value> {
+pub(crate) fn settle(text: &mut String) -> serde_json::Result<()> {
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    let value = Unambiguous { depth: 0 }.deserialize(&mut deserializer)?;
+    Unambiguous { depth: 0, keys: &mut Vec::new() }.deserialize(&mut deserializer)?;
     deserializer.end()?;
     if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some() {
         *text = text.lines().map(str::trim).collect::<String>().replace('\r', "");
     }
-    Ok(value)
+    Ok(())
 }
 
-#[derive(Clone, Copy)]
-struct Unambiguous {
+/// It builds no tree, which would cost more than all the rest of a large call.
+struct Unambiguous<'a, 'de> {
     depth: u8,
+    /// Those of every object that is still open.
+    keys: &'a mut Vec<Key<'de>>,
 }
 
-impl Unambiguous {
-    fn deeper<E: de::Error>(self) -> Result<Self, E> {
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Unambiguous<'_, 'de> {
+    fn deeper<E: de::Error>(&mut self) -> Result<Unambiguous<'_, 'de>, E> {
         match self.depth {
             DEEPEST => Err(E::custom(format_args!("nested more than {DEEPEST} deep"))),
-            depth => Ok(Self { depth: depth + 1 }),
+            depth => Ok(Unambiguous { depth: depth + 1, keys: self.keys }),
         }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Unambiguous {
-    type Value = Value;
+impl<'de> DeserializeSeed<'de> for Unambiguous<'_, 'de> {
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
-macro_rules! visit_scalars {
+macro_rules! accept_scalars {
     ($($visit:ident: $scalar:ty),*) => {$(
-        fn $visit<E>(self, scalar: $scalar) -> Result<Value, E> {
-            Ok(scalar.into())
+        fn $visit<E>(self, _: $scalar) -> Result<(), E> {
+            Ok(())
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for Unambiguous {
-    type Value = Value;
+impl<'de> Visitor<'de> for Unambiguous<'_, 'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
     }
 
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+    accept_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let (inner, mut items) = (self.deeper()?, Vec::new());
-        while let Some(item) = seq.next_element_seed(inner)? {
-            items.push(item);
-        }
-        Ok(Value::Array(items))
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<(), A::Error> {
+        while seq.next_element_seed(self.deeper()?)?.is_some() {}
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let (inner, mut fields) = (self.deeper()?, Map::new());
-        while let Some(key) = map.next_key::<String>()? {
-            match fields.entry(key) {
-                serde_json::map::Entry::Vacant(field) => field.insert(map.next_value_seed(inner)?),
-                serde_json::map::Entry::Occupied(field) => {
-                    let key = crate::text::shorten(field.key(), 100);
-                    return Err(de::Error::custom(format_args!("the key `{key}` is repeated")));
-                }
-            };
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        let first = self.deeper()?.keys.len();
+        while let Some(key) = map.next_key()? {
+            self.keys.push(key);
+            map.next_value_seed(self.deeper()?)?;
         }
-        Ok(Value::Object(fields))
+        let own = &mut self.keys[first..];
+        own.sort_unstable();
+        if let Some([Key(key), _]) = own.windows(2).find(|pair| pair[0] == pair[1]) {
+            let key = crate::text::shorten(key, 100);
+            return Err(de::Error::custom(format_args!("the key `{key}` is repeated")));
+        }
+        self.keys.truncate(first);
+        Ok(())
     }
 }

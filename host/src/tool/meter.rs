@@ -9,7 +9,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
+use jsonschema::{
+    Keyword, PatternOptions, ValidationError, Validator,
+    json::{JsonText, JsonTextNode},
+};
 use serde_json::{Value, json};
 
 /// Many times what the largest honest value takes.
@@ -30,8 +33,8 @@ thread_local! {
 
 struct Meter;
 
-impl<'i> Keyword<'i> for Meter {
-    fn is_valid(&self, _: &'i Value) -> bool {
+impl<'i> Keyword<'i, JsonText> for Meter {
+    fn is_valid(&self, _: JsonTextNode<'i>) -> bool {
         let mut spent = SPENT.get();
         spent.steps = spent.steps.wrapping_add(1);
         if spent.steps.is_multiple_of(STEPS_BETWEEN_CLOCK_READS) {
@@ -41,15 +44,15 @@ impl<'i> Keyword<'i> for Meter {
         !spent.too_long
     }
 
-    fn validate(&self, instance: &'i Value) -> Result<(), ValidationError<'i>> {
+    fn validate(&self, instance: JsonTextNode<'i>) -> Result<(), ValidationError<'i>> {
         if self.is_valid(instance) { Ok(()) } else { Err(ValidationError::custom("out of time")) }
     }
 }
 
-pub(super) fn compile(schema: &Value) -> Result<Validator, String> {
+pub(super) fn compile(schema: &Value) -> Result<Validator<JsonText>, String> {
     let mut schema = schema.clone();
     add_meters(&mut schema);
-    jsonschema::options()
+    jsonschema::options_for::<JsonText>()
         .offline()
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000))
         .with_keyword(KEYWORD, |_, _, _| Ok(Box::new(Meter)))

@@ -4,12 +4,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::Validator;
+use jsonschema::json::{JsonText, JsonTextNode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use super::meter;
 use crate::text::shorten;
+
+type Validator = jsonschema::Validator<JsonText>;
 
 /// Enough for a model to fix most of a bad call in one go.
 const MOST_COMPLAINTS: usize = 5;
@@ -51,17 +53,19 @@ impl Schema {
         self.validator.get_or_init(build).as_deref().map_err(Clone::clone)
     }
 
-    /// Says where and how `instance` does not fit.
-    pub(crate) fn check(&self, instance: &Value) -> Result<(), String> {
+    /// Says where and how `json` does not fit.
+    pub(crate) fn check(&self, json: &str) -> Result<(), String> {
         let validator = self.validator()?;
-        meter::within_limit(|| match validator.is_valid(instance) {
+        let document =
+            JsonText::parse(json.as_bytes()).map_err(|e| format!("it is not JSON: {e}"))?;
+        meter::within_limit(|| match validator.is_valid(document.root()) {
             true => Ok(()),
-            false => Err(complaints(validator, instance)),
+            false => Err(complaints(validator, document.root())),
         })
     }
 }
 
-fn complaints(validator: &Validator, instance: &Value) -> String {
+fn complaints(validator: &Validator, instance: JsonTextNode<'_>) -> String {
     let complaints = validator.iter_errors(instance).take(MOST_COMPLAINTS).map(|error| {
         let place = match error.instance_path().as_str() {
             "" => "the value".to_owned(),

@@ -157,8 +157,8 @@ fn exact(arguments: &Arguments) -> Result<&Value, ToolFailure> {
             _ => false,
         }
     }
-    if holds_huge_number(&arguments.value) {
-        let sent = arguments.value.to_string();
+    if holds_huge_number(arguments.value()) {
+        let sent = arguments.value().to_string();
         let mut integers = arguments.text.split(|c: char| !c.is_ascii_digit());
         if integers.any(|digits| digits.len() >= 19 && !sent.contains(digits)) {
             let cause = "an integer beyond 64 bits cannot reach an MCP server exactly; send it as \
@@ -166,5 +166,5 @@ fn exact(arguments: &Arguments) -> Result<&Value, ToolFailure> {
             return Err(FailureCode::InvalidArguments.because(cause));
         }
     }
-    Ok(&arguments.value)
+    Ok(arguments.value())
 }
