@@ -4,6 +4,7 @@ mod agent;
 mod authoring;
 mod components;
 mod core;
+mod docs;
 mod journal;
 mod mcp;
 mod plugins;

@@ -79,6 +79,13 @@ impl Project {
         self.command(args).output().unwrap().into()
     }
 
+    /// Runs a line of `sh`, in which `$0` is the binary.
+    pub fn shell(&self, line: &str) -> Ran {
+        let mut command = Command::new("sh");
+        command.current_dir(self.path("")).env_clear().envs(self.env.iter().cloned());
+        command.args(["-c", line, env!("CARGO_BIN_EXE_ptc-host")]).output().unwrap().into()
+    }
+
     pub fn run_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Ran {
         let mut child = self.command(args).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
