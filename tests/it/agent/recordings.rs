@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use jsonschema::Validator;
-
 use super::*;
 use crate::support::shared;
 
@@ -47,12 +45,6 @@ fn reply(exchange: &Value) -> Reply {
         (.., Some(message)) => Reply::error(status, json!({ "message": message })),
         _ => Reply::raw(status, "application/json", response["body"].to_string()),
     }
-}
-
-fn validator(definition: &str) -> Validator {
-    let schema =
-        with(read("reference/responses-openapi.json"), "$ref", format!("#/$defs/{definition}"));
-    jsonschema::validator_for(&schema).unwrap()
 }
 
 #[test]

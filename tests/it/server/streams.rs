@@ -77,3 +77,29 @@ async fn a_client_that_disconnects_cancels_its_run() {
         until(|| log().matches(r#""status":"cancelled""#).count() == cancelled).await;
     }
 }
+
+#[tokio::test]
+#[ignore = "needs the API's schema"]
+async fn every_kind_of_ending_fits_the_apis_schema() {
+    let mut refusal = say("");
+    refusal["content"] = json!([{"type": "refusal", "refusal": "No."}]);
+    let cut = Reply::from([say("Once upon")]).with("status", "incomplete");
+    let replies = [
+        [say("Yes.")].into(),
+        [refusal].into(),
+        [call("a", "own", json!({}))].into(),
+        [call("a", "counter", json!({}))].into(),
+        cut.with("incomplete_details", json!({"reason": "max_output_tokens"})),
+        Reply::error(400, json!({"message": "too warm"})),
+    ];
+    let (project, service) =
+        (project("[tools.counter]\napproval = 'always'", ""), Service::script(replies));
+    let (server, schema) = (Server::start(&project, &service), validator("ResponseStreamEvent"));
+    let own = json!({"type": "function", "name": "own", "parameters": {"type": "object"}, "strict": false});
+
+    for status in ["completed", "completed", "completed", "completed", "incomplete", "failed"] {
+        let events = events(&server, json!({"input": "go", "tools": [own]})).await;
+        assert_eq!(events.last().unwrap()["response"]["status"], status);
+        events.iter().for_each(|event| assert!(schema.is_valid(event), "{event}"));
+    }
+}

@@ -186,6 +186,14 @@ impl Drop for Service {
     }
 }
 
+/// One definition of the API's own schema, which is among the outside files.
+pub fn validator(definition: &str) -> jsonschema::Validator {
+    let file = std::fs::read(super::shared("reference/responses-openapi.json")).unwrap();
+    let mut schema: Value = serde_json::from_slice(&file).unwrap();
+    schema["$ref"] = format!("#/$defs/{definition}").into();
+    jsonschema::validator_for(&schema).unwrap()
+}
+
 /// The outputs of calls in a request, parsed.
 pub fn outputs(request: &Value) -> Vec<Value> {
     let parse = |output: &Value| match output.as_str() {
