@@ -53,8 +53,14 @@ PROOF = {
 }
 # Checks that need a feature which a server of tools does not have.
 NOT_APPLICABLE = {
-    f"sep-2549-{what}-list-caching-hints"
-    for what in ("prompts", "resources", "resources-templates")
+    "sep-2549-prompts-list-caching-hints",
+    "sep-2549-resources-list-caching-hints",
+    "sep-2549-resources-templates-list-caching-hints",
+    # These need a tool that samples, elicits or logs through the client.
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+    "sep-2575-http-server-no-independent-requests-on-stream",
+    "sep-2575-server-no-log-without-loglevel",
 }
 
 

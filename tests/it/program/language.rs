@@ -61,6 +61,7 @@ fn p25_a_forgotten_await_is_made_good_or_reported() {
     assert_errors(
         &probe(""),
         &[
+            ("({ ...tools.echo({ value: 1 }) })", "`await` is missing"),
             ("tools.echo({ value: 1 }).value", "`await` is missing"),
             ("JSON.stringify([tools.echo({ value: 1 })])", "`await` is missing"),
             ("await tools.echo({ value: tools.echo({ value: 1 }) })", "`await` is missing"),

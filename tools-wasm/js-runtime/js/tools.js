@@ -20,11 +20,20 @@ let callsMade = 0;
 /** @type {Map<string, (args: unknown) => Promise<unknown>>} */
 const functions = new Map();
 
+/** Otherwise `{ ...promise }` and `Object.entries(promise)` would be empty, and pass for a result. */
+const COPY_GUARD = {
+  enumerable: true,
+  get() {
+    throw new TypeError("`await` is missing: a Promise was used as its value");
+  },
+};
+
 /** @param {string} tool */
 function toolFunction(tool) {
   /** @param {unknown} args */
   const call = (args) => {
     const { promise, resolve, reject } = Promise.withResolvers();
+    Object.defineProperty(promise, "await", COPY_GUARD);
     try {
       const made = { tool, resolve, reject, stack: "" };
       captureStackTrace(made, call);

@@ -10,7 +10,7 @@ use axum::{
     Router,
     body::{Body, Bytes, to_bytes},
     extract::{Request, State},
-    http::{StatusCode, header},
+    http::{Method, StatusCode, header},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -123,7 +123,12 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
             head.extensions.insert(arguments);
         }
     }
-    let response = room.service.handle(Request::from_parts(head, Body::from(body))).await;
+    let ends_session = head.method == Method::DELETE;
+    let mut response = room.service.handle(Request::from_parts(head, Body::from(body))).await;
+    // The official Python client warns of any status but 200 and 204.
+    if ends_session && response.status() == StatusCode::ACCEPTED {
+        *response.status_mut() = StatusCode::NO_CONTENT;
+    }
     let exact = |message: Bytes| restore_digits(&message).map_or(message, Bytes::from);
     response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(exact))))
 }
