@@ -32,10 +32,13 @@ QUERIES = {
     "GROUP BY, 8 groups": GROUPING,
     "GROUP BY, 50,000 groups": "SELECT customer, round(sum(amount), 2) AS total FROM sales "
     "GROUP BY customer ORDER BY total DESC, customer LIMIT 10",
+    "GROUP BY, two keys": "SELECT region, day, count(*) FROM sales GROUP BY 1, 2",
+    "join by key": "SELECT round(sum(b.amount)) FROM sales a JOIN sales b ON b.id = a.customer",
 }
 REGIONS = ["North", "South", "East", "West", "Centre", "Coast", "Islands", "Abroad"]
 ROWS = 1_000_000
 FILES = 10_000
+ROUNDS = 11
 
 Call = Callable[..., Any]
 
@@ -83,10 +86,10 @@ def against_native(call: Call, data: Path) -> None:
     with closing(sqlite3.connect(path)) as database, database:
         database.execute(f"CREATE TABLE sales ({COLUMNS})")
         database.executemany("INSERT INTO sales VALUES (?, ?, ?, ?, ?, ?)", sales(ROWS))
-    print(f"{f'{ROWS:,} rows, best of 5':<34}{'plugin':>10}{'native':>10}  ratio")
+    print(f"{f'{ROWS:,} rows, best of {ROUNDS}':<34}{'plugin':>10}{'native':>10}  ratio")
     for name, query in QUERIES.items():
         rounds = []
-        for _ in range(5):
+        for _ in range(ROUNDS):
             ours, answer = timed(partial(call, "sql_query", source=path.name, query=query))
             native, rows = timed(partial(natively, path, query))
             assert answer["rows"] == rows

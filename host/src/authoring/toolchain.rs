@@ -15,6 +15,10 @@ use crate::error::usage;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
 
+/// Enough for a small call. Growing memory costs the host two system calls, one of which
+/// interrupts its other cores.
+const FIRST_HEAP: &str = "-Clink-arg=--initial-heap=196608";
+
 /// Where a project's own programs are, which come before those on `PATH`.
 const LOCAL_PROGRAMS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
 
@@ -58,8 +62,9 @@ impl Project {
         ensure!(Path::new(libraries.await?.trim_end()).is_dir(), self.missing(RUST_TARGET));
 
         let mut cargo = self.command("cargo")?;
-        cargo.args(["build", "--release", "--lib", "--target", RUST_TARGET]);
-        let messages = self.run(cargo.arg("--message-format=json-render-diagnostics")).await?;
+        cargo.args(["rustc", "--release", "--lib", "--target", RUST_TARGET]);
+        cargo.args(["--message-format=json-render-diagnostics", "--", FIRST_HEAP]);
+        let messages = self.run(&mut cargo).await?;
         let built = last_wasm_file(&messages).ok_or_else(|| {
             let cure = "set `crate-type = [\"cdylib\"]` under `[lib]` in Cargo.toml";
             usage("cargo built no `.wasm` file", cure)

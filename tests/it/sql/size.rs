@@ -46,3 +46,24 @@ fn a_sort_that_outgrows_memory_names_the_limit() {
     assert_eq!(answer["code"], "out_of_memory", "{answer}");
     assert_holds(&answer["error"], "memory");
 }
+
+#[test]
+fn integers_and_text_of_every_width_are_sorted_as_sqlite_sorts_them() {
+    let data = Data::new();
+    let native = data.database(
+        "t.db",
+        "CREATE TABLE t AS
+         WITH RECURSIVE bits(b) AS (SELECT 0 UNION SELECT b + 1 FROM bits WHERE b < 63),
+             near(d) AS (VALUES (-1), (0), (1)), signs(s) AS (VALUES (-1), (1))
+         SELECT CAST(s * ((1 << b) + d) AS INTEGER) AS n,
+             substr('abcdefghijklmnopqrstuvwxyzé', 1, b / 2) || char(100 + 60 * d) AS text
+         FROM bits, near, signs",
+    );
+    for order in ["n", "n DESC", "text", "text DESC", "n, text", "text, n"] {
+        let query = format!("SELECT n, text FROM t ORDER BY {order}");
+        let mut statement = native.prepare(&query).unwrap();
+        let rows = statement.query_map([], |row| <(i64, String)>::try_from(row)).unwrap();
+        let rows: Vec<_> = rows.map(Result::unwrap).collect();
+        assert_eq!(data.rows("t.db", &query), json!(rows), "{order}");
+    }
+}

@@ -26,8 +26,6 @@ mod error;
 #[cfg(target_os = "wasi")]
 mod export;
 pub mod folders;
-#[cfg(target_os = "wasi")]
-mod heap;
 pub mod http;
 mod images;
 mod registry;

@@ -1,6 +1,5 @@
 //! Read-only SQL over SQLite files, CSV files, workbooks, and folders of these.
 
-mod compare;
 mod engine;
 mod names;
 mod query;

@@ -18,6 +18,11 @@ use crate::{
 /// Starts the name of the missing table that a stand-in view reads. See [`Query::attach`].
 const STAND_IN: &str = "?";
 
+/// A join comes back to its pages. A scan does not, and runs faster on a few that stay in the
+/// processor's cache.
+const JOIN_CACHE_KIB: u32 = 8 << 10;
+const SCAN_CACHE_KIB: u32 = 384;
+
 pub struct Query<'a> {
     sql: &'a str,
     source: &'a Source,
@@ -67,6 +72,12 @@ impl<'a> Query<'a> {
             let survey = self.load(declared, |column| needs_all || is_read(column));
             let warnings = survey.map_err(|error| format!("{place}: {error}"))?.remarks.warnings;
             notes.extend(warnings.iter().map(|warning| format!("{place}: {warning}")));
+        }
+        let tables: HashSet<_> = seen.reads.iter().map(|(table, _)| table).collect();
+        if self.source.database().is_some() {
+            let joins = tables.len() > 1 || mentions(self.sql, "join");
+            let kib = if joins { JOIN_CACHE_KIB } else { SCAN_CACHE_KIB };
+            self.engine.execute(&format!("PRAGMA cache_size = -{kib}"))?;
         }
         self.engine.execute("PRAGMA query_only = ON")?;
         self.engine.guarded(self.sql, |mut statement| {

@@ -6,7 +6,7 @@
 use std::{
     fs::{self, File},
     hash::{BuildHasher, RandomState},
-    io::{self, Read, Seek, SeekFrom},
+    io,
     path::{Path, PathBuf},
     sync::Once,
     time::{Duration, SystemTime},
@@ -70,11 +70,11 @@ impl DiskFile {
                 offset.abs_diff(ahead_end) <= NEAR || offset.abs_diff(self.last_end) <= NEAR;
             if !is_scan || wanted.len() >= READ_AHEAD {
                 self.last_end = offset + wanted.len() as u64;
-                return read_at(&mut self.file, self.size, wanted, offset);
+                return read_at(&self.file, self.size, wanted, offset);
             }
             self.ahead.resize(READ_AHEAD, 0);
             self.ahead_start = offset;
-            let count = read_at(&mut self.file, self.size, &mut self.ahead, offset);
+            let count = read_at(&self.file, self.size, &mut self.ahead, offset);
             self.ahead.truncate(*count.as_ref().unwrap_or(&0));
             count?;
         }
@@ -85,10 +85,15 @@ impl DiskFile {
     }
 }
 
-fn read_at(file: &mut File, size: u64, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+fn read_at(file: &File, size: u64, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     let count = size.saturating_sub(offset).min(buffer.len() as u64) as usize;
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut buffer[..count])?;
+    let mut done = 0;
+    while done < count {
+        match rustix::io::pread(file, &mut buffer[done..count], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            more => done += more,
+        }
+    }
     Ok(count)
 }
 

@@ -130,3 +130,11 @@ fn locate(path: &str) -> Result<(Descriptor, String)> {
     let (folder, rest) = innermost.ok_or(format!("no granted folder holds `{path}`"))?;
     Ok((folder, if rest.is_empty() { "." } else { rest }.to_owned()))
 }
+
+/// Holds this many listings of a folder open at once.
+#[tool]
+fn listings(path: &str, count: usize) -> Result<usize> {
+    let (folder, _) = locate(path)?;
+    let open = (0..count).map(|_| folder.read_directory()).collect::<Result<Vec<_>, _>>()?;
+    Ok(open.len())
+}

@@ -54,3 +54,19 @@ fn open_socket(port: u16) -> Result<Done> {
     socket.finish_connect()?;
     Ok(DONE)
 }
+
+/// Gives the status of `/` at a port on loopback, if it comes within `ms`.
+#[tool]
+fn impatient(port: u16, ms: u64) -> Result<u16> {
+    use wasip2::http::{outgoing_handler::handle, types::*};
+    let (request, options) = (OutgoingRequest::new(Fields::new()), RequestOptions::new());
+    request
+        .set_scheme(Some(&Scheme::Http))
+        .and(request.set_authority(Some(&format!("127.0.0.1:{port}"))))
+        .and(request.set_path_with_query(Some("/")))
+        .and(options.set_first_byte_timeout(Some(ms * 1_000_000)))
+        .map_err(|()| "the host refused a part of the request")?;
+    let pending = handle(request, Some(options))?;
+    pending.subscribe().block();
+    Ok(pending.get().and_then(|got| got.ok()).ok_or("there is no answer")??.status())
+}
