@@ -28,9 +28,11 @@ pub enum Verdict {
     ForRun,
     /// It may not run.
     No,
+    /// Nobody answered, so it goes as it would with no approver.
+    Unanswered,
 }
 
-/// Decides on calls that need approval. No sandbox is held while it thinks.
+/// Decides on calls that need approval. The call holds no sandbox while it thinks.
 #[async_trait]
 pub trait Approver: Send + Sync {
     /// Who answers, for the audit log.

@@ -48,6 +48,8 @@ pub struct Usage {
     pub input_tokens: u64,
     /// The part of the input that came from the service's cache.
     pub cached_tokens: u64,
+    /// The part of the input that was put in that cache.
+    pub cache_write_tokens: u64,
     /// Written by the model.
     pub output_tokens: u64,
     /// The part of the output that was reasoning.
@@ -60,6 +62,7 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.reasoning_tokens = self.reasoning_tokens.saturating_add(more.reasoning_tokens);
         self.total_tokens = self.total_tokens.saturating_add(more.total_tokens);

@@ -24,6 +24,7 @@ mod authoring;
 #[doc(hidden)]
 pub mod cli;
 mod config;
+mod digest;
 mod dispatch;
 mod error;
 mod event;

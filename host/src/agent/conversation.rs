@@ -13,9 +13,9 @@ use super::{
     model::Link,
     offer::Offer,
     reply::CallLog,
-    request,
     run::Verdict,
     running::Running,
+    settings,
 };
 use crate::{
     config::Settings,
@@ -93,9 +93,9 @@ impl Conversation {
             None => (HashSet::new(), settings.or(self.resumable()?.settings.clone())),
         };
         self.check_verdicts(&verdicts)?;
-        input::check_settings(&own, self.session.tools())?;
-        let settings = request::configured(own.clone(), &self.parts.config.model)?;
-        let schema = request::answer_schema(&settings)?;
+        settings::check(&own, self.session.tools())?;
+        let settings = settings::configured(own.clone(), &self.parts.config.model)?;
+        let schema = settings::answer_schema(&settings)?;
         let model = model.unwrap_or_else(|| self.parts.model.clone());
         let link = model.link(&self.parts, earlier.as_deref(), input.is_none())?;
 

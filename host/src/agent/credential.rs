@@ -18,8 +18,6 @@ use crate::{
 
 const ENTRA_SCOPE: &str = "https://ai.azure.com/.default";
 
-const SHORTEST_KEY: usize = 10;
-
 /// The variables that go with one kind of service.
 pub(super) struct Family {
     pub vendor: Vendor,
@@ -159,10 +157,7 @@ impl Authorize for Credential {
     async fn headers(&self) -> Result<HeaderMap> {
         let mut headers = self.labels.clone();
         if let Some((source, header)) = &self.secret {
-            let secret = match placeholder(source) {
-                Some(word) => word,
-                None => self.secrets.reveal(source).await?,
-            };
+            let secret = self.secrets.model_key(source).await?;
             let text = if *header == "api-key" { secret } else { format!("Bearer {secret}") };
             let mut value = HeaderValue::try_from(text).with_context(|| {
                 format!("{} holds more than one line", secret::describe(source))
@@ -190,14 +185,6 @@ impl Authorize for Credential {
                 .into(),
         }
     }
-}
-
-/// Local servers are given a word such as `ollama` for a key. Taken for a secret, it would be cut
-/// out of every tool's result.
-fn placeholder(source: &SecretSource) -> Option<String> {
-    let SecretSource::Env(name) = source else { return None };
-    let value = std::env::var(name).ok()?.trim().to_owned();
-    (1..SHORTEST_KEY).contains(&value.len()).then_some(value)
 }
 
 #[cfg(test)]

@@ -6,12 +6,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{
-    Parts, Reply, answer,
+    Cause, Parts, Reply, answer,
     history::{Held, History, Role},
     model::Link,
     offer::Offer,
     reply::CallLog,
     request::Head,
+    wire,
 };
 use crate::{
     config::Settings,
@@ -86,12 +87,18 @@ impl Driver<'_> {
     }
 
     async fn give_up(&mut self, fault: Fault) -> Result<Reply> {
-        let filtered = fault.kind == FaultKind::Filtered;
-        if filtered {
-            self.record(TurnEntry::Blocked).await?;
-        }
-        let status = if filtered { Status::Filtered } else { Status::Failed };
-        Ok(Reply { http_status: fault.status, ..Reply::stopped(status, fault.message) })
+        let (status, cause) = match fault.kind {
+            FaultKind::Filtered => {
+                self.record(TurnEntry::Blocked).await?;
+                (Status::Filtered, None)
+            }
+            FaultKind::ContextFull => {
+                self.record(TurnEntry::TooLong).await?;
+                (Status::Failed, Some(Cause::TooLong))
+            }
+            _ => (Status::Failed, fault.throttled.then_some(Cause::Throttled)),
+        };
+        Ok(Reply { http_status: fault.status, cause, ..Reply::stopped(status, fault.message) })
     }
 
     /// The answer, or the calls that only the run's caller can answer.
@@ -102,7 +109,8 @@ impl Driver<'_> {
         }
         let mut reply = Reply::new(Status::Completed);
         reply.output = answer::messages(&self.history.previous);
-        reply.output.extend(self.history.open.iter().map(|call| call.item.clone()));
+        let calls = self.history.open.iter();
+        reply.output.extend(calls.map(|call| wire::acceptable(&call.item, call.position)));
         Some(reply)
     }
 
@@ -196,7 +204,7 @@ impl Driver<'_> {
 }
 
 fn cut_short(mut reply: Reply, reason: &str) -> Reply {
-    reply.status = Status::Incomplete;
+    (reply.status, reply.cause) = (Status::Incomplete, Some(Cause::Cut(reason.into())));
     reply.error = Some(match reason {
         End::TOKEN_LIMIT => "the response is incomplete: it reached the limit on output tokens \
                              (max_output_tokens), and no call in it was run\n\

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{
     driver::Driver,
+    history::History,
     offer::{Offer, is_hosted},
     request::Head,
 };
@@ -16,10 +17,16 @@ use crate::{
     responses::{Fault, FaultKind, Feature, Response},
 };
 
+/// Changes to the history that stand only once they have helped, so that a wrong guess loses nothing.
+#[derive(Default)]
+struct Trials {
+    entries: Vec<TurnEntry>,
+    untried: Option<History>,
+}
+
 impl Driver<'_> {
     pub async fn exchange(&mut self) -> Result<Result<Response, Fault>> {
-        // These go on record only once they have helped, so that a wrong guess loses nothing.
-        let mut trials = Vec::new();
+        let mut trials = Trials::default();
         loop {
             if self.history.is_foreign_to(self.link.endpoint().as_deref(), self.link.programs) {
                 self.notice(
@@ -29,7 +36,7 @@ impl Driver<'_> {
             }
             let fault = match self.send().await? {
                 Ok(response) => {
-                    for entry in trials {
+                    for entry in trials.entries {
                         self.session.thread().append(Entry::Turn(entry)).await?;
                     }
                     self.link.share_refusals();
@@ -38,6 +45,9 @@ impl Driver<'_> {
                 Err(fault) => fault,
             };
             if !self.give_way(&fault, &mut trials).await? {
+                if let Some(untried) = trials.untried {
+                    *self.history = untried;
+                }
                 return Ok(Err(self.advise(fault)));
             }
         }
@@ -80,8 +90,8 @@ impl Driver<'_> {
     }
 
     /// Changes what the service objects to. False if there is nothing left to change.
-    async fn give_way(&mut self, fault: &Fault, trials: &mut Vec<TurnEntry>) -> Result<bool> {
-        let flattened = trials.iter().any(|entry| matches!(entry, TurnEntry::Flattened));
+    async fn give_way(&mut self, fault: &Fault, trials: &mut Trials) -> Result<bool> {
+        let flattened = trials.entries.iter().any(|entry| matches!(entry, TurnEntry::Flattened));
         // Flattening ends a running program, so one of this run's is left for a resume to end.
         let spares_program = self.spent.responses == 0 || !self.history.program_is_running();
         let may_flatten = spares_program && !flattened && self.history.can_flatten();
@@ -115,9 +125,10 @@ impl Driver<'_> {
         Ok(true)
     }
 
-    fn try_out(&mut self, entry: TurnEntry, trials: &mut Vec<TurnEntry>) {
+    fn try_out(&mut self, entry: TurnEntry, trials: &mut Trials) {
+        trials.untried.get_or_insert_with(|| self.history.clone());
         self.history.apply(&entry);
-        trials.push(entry);
+        trials.entries.push(entry);
     }
 
     fn do_without(&mut self, feature: Feature) {

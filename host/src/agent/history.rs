@@ -16,6 +16,7 @@ use crate::{
 };
 
 /// An item in the form that is sent.
+#[derive(Clone)]
 pub(super) struct Held {
     pub position: u64,
     pub item: Item,
@@ -46,6 +47,7 @@ pub(super) enum Role {
 }
 
 /// An item that the service waits for an answer to.
+#[derive(Clone)]
 pub(super) struct OpenCall {
     pub position: u64,
     pub kind: CallKind,
@@ -67,7 +69,7 @@ pub(super) enum CallKind {
     Approval,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct History {
     items: Vec<Held>,
     /// The position of the next item.
@@ -94,7 +96,8 @@ pub(super) struct History {
     start: usize,
     unanswered_from: u64,
     input_from: u64,
-    blocked: bool,
+    /// Why the service refused what came since its last response, as the model would be told.
+    refused: Option<&'static str>,
 }
 
 impl History {
@@ -105,10 +108,10 @@ impl History {
                 self.replace_unanswered(shown::spent_approval);
             }
             TurnEntry::Input { first, items, .. } => {
-                if std::mem::take(&mut self.blocked) {
+                if let Some(why) = self.refused.take() {
                     let from = self.unanswered_from;
                     self.items.retain(|held| held.position < from || held.role != Role::Prompt);
-                    self.replace_unanswered(shown::withheld);
+                    self.replace_unanswered(|output| shown::withheld(output, why));
                 }
                 self.answer.clear();
                 self.input_from = *first;
@@ -124,7 +127,8 @@ impl History {
                 (self.origin, self.start) = (None, 0);
             }
             TurnEntry::Forgot { before } => self.forget(*before),
-            TurnEntry::Blocked => self.blocked = true,
+            TurnEntry::Blocked => self.refused = Some(shown::BLOCKED),
+            TurnEntry::TooLong => self.refused = Some(shown::TOO_LONG),
             TurnEntry::Ended { .. } => {}
         }
     }
@@ -150,7 +154,7 @@ impl History {
         self.answer = if self.open.is_empty() { answer::messages(kept) } else { Vec::new() };
         self.previous.clone_from(&response.items);
         self.unanswered.clear();
-        (self.unanswered_from, self.blocked) = (self.next, false);
+        (self.unanswered_from, self.refused) = (self.next, None);
         self.origin.clone_from(&self.setup);
     }
 
@@ -229,7 +233,7 @@ impl History {
         call.map_or(Role::Other, |call| Role::Output { call: call.position })
     }
 
-    fn replace_unanswered(&mut self, replace: fn(&Item) -> Option<Item>) {
+    fn replace_unanswered(&mut self, replace: impl Fn(&Item) -> Option<Item>) {
         let from = self.unanswered_from;
         for held in self.items.iter_mut().filter(|held| held.position >= from) {
             if let Some(item) = replace(&held.item) {
@@ -256,6 +260,11 @@ impl History {
     pub fn since(&self, first: u64) -> &[Held] {
         let earlier = self.items.iter().rposition(|held| held.position < first);
         &self.items[earlier.map_or(0, |last| last + 1)..]
+    }
+
+    /// Whether the service has yet to respond to the latest input.
+    pub fn opens_turn(&self) -> bool {
+        self.unanswered_from <= self.input_from
     }
 
     pub fn program_is_running(&self) -> bool {

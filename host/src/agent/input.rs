@@ -1,21 +1,16 @@
-//! Checks what a caller brings to a run, before any of it enters the thread.
+//! Checks the items that a caller brings to a run, before any enters the thread.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::{
     history::{CallKind, History},
     wire::LONGEST_TEXT,
 };
 use crate::{
-    config::Settings,
     error::usage,
-    program,
     responses::{Item, Object},
-    search,
-    tool::Tool,
 };
 
 /// Items that would bring in tools, give an approval, or pass for a program of the service's.
@@ -32,9 +27,6 @@ const NOT_INPUT: &[&str] = &[
     "tool_search_output",
     "custom_tool_call_output",
 ];
-
-/// Settings are stored, and JSON much deeper than this could not be read back.
-const DEEPEST_SETTING: usize = 64;
 
 /// The ids of the thread's open calls that `items` answer.
 pub(super) fn check_items(items: &[Item], history: &History) -> Result<HashSet<String>> {
@@ -71,30 +63,4 @@ pub(super) fn check_items(items: &[Item], history: &History) -> Result<HashSet<S
         Some(id) => Err(usage(format!("the call `{id}` has no output"), "send it after the call")),
         None => Ok(answered),
     }
-}
-
-pub(super) fn check_settings(settings: &Settings, tools: &[Arc<Tool>]) -> Result<()> {
-    let values = settings.functions.iter().chain(&settings.output_schema);
-    if values.chain(settings.extra.0.values()).any(|value| is_deeper(value, DEEPEST_SETTING)) {
-        let cause = format!("a setting is nested over {DEEPEST_SETTING} levels deep");
-        return Err(usage(cause, "flatten it"));
-    }
-    let mut names = HashSet::from([program::TOOL_NAME, search::TOOL_NAME]);
-    for function in &settings.functions {
-        let Some(name) = function["name"].as_str().filter(|_| function["type"] == "function")
-        else {
-            let cure = "give each a `name`, and `function` as its `type`";
-            return Err(usage("only function tools can be declared for a run", cure));
-        };
-        if !names.insert(name) || tools.iter().any(|tool| tool.spec.name == name) {
-            return Err(usage(format!("there is already a tool named `{name}`"), "rename yours"));
-        }
-    }
-    Ok(())
-}
-
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    let members = value.as_object().into_iter().flat_map(|object| object.values());
-    let mut inner = members.chain(value.as_array().into_iter().flatten());
-    inner.any(|inner| levels == 0 || is_deeper(inner, levels - 1))
 }

@@ -19,6 +19,7 @@ mod reply;
 mod request;
 mod run;
 mod running;
+mod settings;
 mod shown;
 mod wire;
 
@@ -28,9 +29,11 @@ pub use answer::Citation;
 pub use conversation::Conversation;
 pub use model::{Model, ModelOptions};
 pub use probe::{ModelSummary, Probe};
+pub(crate) use reply::Cause;
 pub use reply::{CallSummary, Reply};
-pub(crate) use request::read_schema;
 pub use run::Run;
+pub(crate) use running::Running;
+pub(crate) use settings::read_schema;
 
 use crate::{config::Config, event::Listener, net::Network, program::Programs, secret::Secrets};
 

@@ -114,9 +114,17 @@ impl Model {
         let name = (options.name.clone())
             .or_else(|| same_place.filter(|_| resuming)?.model.clone())
             .or_else(|| config.name.clone())
-            .or_else(|| endpoint.deployment.clone())
-            .or_else(|| environment.model(&endpoint))
-            .or_else(|| earlier?.model.clone());
+            .or_else(|| endpoint.deployment.clone());
+        // A stored agent brings its own, unless one is named outright.
+        let usual = || environment.model(&endpoint).or_else(|| earlier?.model.clone());
+        let name = if config.agent.is_some() { name } else { name.or_else(usual) };
+        ensure!(
+            config.agent.is_none() || config.tools.is_empty(),
+            usage(
+                "a stored agent is sent no `[[model.tools]]`",
+                "add those tools to the agent itself, and remove them here",
+            )
+        );
         ensure!(
             name.is_some() || config.agent.is_some(),
             usage(

@@ -94,7 +94,7 @@ async fn ask(
         settings.extra.0.insert("tool_choice".into(), json!({"type": "programmatic_tool_calling"}));
     }
     let message = item(&json!({"type": "message", "role": "user", "content": prompt}));
-    let fields = Head::new(link, &parts.config.model, &settings, tools).fields;
+    let fields = Head::new(link, &parts.config.model, &settings, tools).fields(true);
     let request = Request { fields, input: vec![&message], effectful: false };
     Ok(link.service()?.send(&request, &parts.listener).await)
 }

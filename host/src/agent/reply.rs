@@ -45,6 +45,17 @@ pub struct Reply {
     /// The items that ended the run: its messages, and its calls of the caller's own functions.
     #[serde(skip)]
     pub output: Vec<Arc<RawValue>>,
+    #[serde(skip)]
+    pub(crate) cause: Option<Cause>,
+}
+
+/// What the status of a run that the service ended leaves out.
+#[derive(Debug, Clone)]
+pub(crate) enum Cause {
+    Throttled,
+    TooLong,
+    /// With the service's reason.
+    Cut(String),
 }
 
 impl Reply {
@@ -60,6 +71,7 @@ impl Reply {
             pending: Vec::new(),
             http_status: None,
             output: Vec::new(),
+            cause: None,
         }
     }
 

@@ -1,52 +1,21 @@
 //! Builds a request from the settings, the offer and the history.
 
-use std::fs;
-
-use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{history::History, model::Link, offer::tightened};
 use crate::{
     config::{ModelConfig, Settings},
-    error::usage,
     responses::{Feature, Object, Request},
-    text,
-    tool::Schema,
 };
 
 /// The service refuses a lower one.
 const LEAST_COMPACT_THRESHOLD: u64 = 1000;
 
-/// A run's settings, with the configuration's where they are silent.
-pub(super) fn configured(settings: Settings, config: &ModelConfig) -> Result<Settings> {
-    let file = config.output_schema.as_ref().filter(|_| settings.output_schema.is_none());
-    Ok(settings.or(Settings {
-        instructions: config.instructions.clone(),
-        reasoning_effort: config.reasoning_effort.clone(),
-        max_output_tokens: config.max_output_tokens,
-        output_schema: file.map(|path| read_schema(path)).transpose()?,
-        extra: config.extra.clone(),
-        ..Settings::default()
-    }))
-}
-
-pub(crate) fn read_schema(path: &std::path::Path) -> Result<Value> {
-    let read = || anyhow::Ok(serde_json::from_str(&text::decode(&fs::read(path)?)?)?);
-    read().map_err(|error| {
-        let cause = format!("cannot read the output schema `{}`: {error}", path.display());
-        usage(cause, "name a file that holds a JSON Schema")
-    })
-}
-
-pub(super) fn answer_schema(settings: &Settings) -> Result<Option<Schema>> {
-    let schema = settings.output_schema.clone().map(Schema::new).transpose();
-    schema.map_err(|why| usage(format!("the output schema is not valid: {why}"), "correct it"))
-}
-
 /// The fields that stay the same from one request to the next.
 pub(super) struct Head {
-    /// A JSON object without its closing brace.
-    pub fields: String,
+    fields: String,
+    /// As a field to add: for a turn's first request, and for the rest, where it must force nothing.
+    tool_choice: [String; 2],
     /// In tokens. None if this service is not to compact, or is told to by an extra field.
     compact_at: Option<u64>,
 }
@@ -83,13 +52,24 @@ impl Head {
         }
         if let Some(schema) = &settings.output_schema {
             let (schema, strict) = tightened(schema, link.dialect());
-            let format = json!({"type": "json_schema", "name": "answer", "schema": schema, "strict": strict});
+            let name = body.pointer("/text/format/name").cloned().unwrap_or("answer".into());
+            let format =
+                json!({"type": "json_schema", "name": name, "schema": schema, "strict": strict});
             merge(&mut body, json!({"text": {"format": format}}));
         }
         let compacts = link.takes(Feature::Compaction) && body.get("context_management").is_none();
+        let choice = body.as_object_mut().and_then(|body| body.shift_remove("tool_choice"));
+        let tool_choice = [choice.clone(), choice.map(unforced)]
+            .map(|choice| choice.map(|it| format!(r#","tool_choice":{it}"#)).unwrap_or_default());
         let mut fields = body.to_string();
         fields.pop();
-        Self { fields, compact_at: Some(config.compact_at).filter(|at| compacts && *at > 0) }
+        let compact_at = Some(config.compact_at).filter(|at| compacts && *at > 0);
+        Self { fields, tool_choice, compact_at }
+    }
+
+    /// A JSON object without its closing brace.
+    pub fn fields(&self, opens_turn: bool) -> String {
+        [self.fields.as_str(), &self.tool_choice[usize::from(!opens_turn)]].concat()
     }
 
     pub fn request<'a>(&self, history: &'a History) -> Request<'a> {
@@ -100,11 +80,21 @@ impl Head {
             format!(r#","context_management":[{{"type":"compaction","compact_threshold":{at}}}]"#)
         });
         Request {
-            fields: [self.fields.as_str(), &compaction.unwrap_or_default()].concat(),
+            fields: self.fields(history.opens_turn()) + &compaction.unwrap_or_default(),
             input: history.input().iter().map(|held| &held.item).collect(),
             effectful: history.unanswered.iter().any(|item| Object::of(item).is_true("approve")),
         }
     }
+}
+
+/// A model that must call a tool at every step could never answer.
+fn unforced(mut choice: Value) -> Value {
+    if choice["type"] == "allowed_tools" {
+        choice["mode"] = "auto".into();
+    } else if choice != "none" {
+        choice = "auto".into();
+    }
+    choice
 }
 
 /// Objects merge, lists join, and anything else is replaced.

@@ -26,6 +26,11 @@ pub(crate) struct Running<'a> {
 }
 
 impl Running<'_> {
+    /// Whether its answer will be held to a schema.
+    pub fn is_structured(&self) -> bool {
+        self.schema.is_some()
+    }
+
     /// Puts the verdicts and the input on record, after which the run can be resumed.
     pub async fn begin(&mut self) -> Result<()> {
         let driver = &mut self.driver;

@@ -19,7 +19,9 @@ use crate::{
 const IMAGE_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// Why an output cannot be what the call gave.
-const WITHHELD: &str = "The call ran, but the service's content filter blocked its output.";
+pub(super) const BLOCKED: &str =
+    "The call ran, but the service's content filter blocked its output.";
+pub(super) const TOO_LONG: &str = "The call ran, but its output did not fit the model's context.";
 
 /// The outcome as this call's caller receives it. A program computes with a result rather than
 /// reading it, so it gets all of one or an error.
@@ -124,11 +126,11 @@ fn with_images(text: &str, images: &[Image]) -> Value {
     [words(text)].into_iter().chain(images.iter().map(part)).collect()
 }
 
-/// What stands for an output that the service blocked.
-pub(super) fn withheld(output: &Item) -> Option<Item> {
+/// What stands for an output that the service refused.
+pub(super) fn withheld(output: &Item, why: &str) -> Option<Item> {
     let mut fields = Object::of(output);
     fields.get("output")?;
-    fields.set("output", &FailureCode::Denied.because(WITHHELD).json());
+    fields.set("output", &FailureCode::Denied.because(why).json());
     Some(item(&fields))
 }
 

@@ -33,8 +33,8 @@ pub(super) struct Args {
 }
 
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
-    let config = global.load_config()?;
     let builder = global.builder()?;
+    let config = builder.config.clone();
     let offer = async { Ok(Offer::new(builder.build().await?, args.programs_only)) };
     let Some(address) = args.listen else {
         stdio::serve(offer, longest_message(&config)).await?;
@@ -51,6 +51,7 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
         let callers = Authenticator::load(&config.serve, &host.secrets, &host.network).await?;
         router = router.layer(from_fn_with_state(Arc::new(callers), auth::require));
     }
+    let router = router.layer(http::cors(&config.serve));
 
     let url = format!("http://{address}{}", http::PATH);
     if global.json {

@@ -16,6 +16,7 @@ mod records;
 mod resume;
 mod run;
 mod serve;
+mod signals;
 mod test;
 mod threads;
 mod tools;
@@ -31,8 +32,7 @@ use std::{
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
 use parking_lot::Mutex;
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{Config, Event, Host, HostBuilder, Listener, State, UsageError, text::harmless};
 
@@ -164,9 +164,10 @@ pub fn main() -> ExitCode {
         // Not by clap, which would echo a database's password in its error.
         global.parsed_state =
             global.state.as_deref().map(str::parse).transpose()?.unwrap_or_default();
-        let runtime =
-            command.runtime().enable_all().thread_keep_alive(Duration::from_secs(2)).build()?;
-        anyhow::Ok(runtime)
+        let mut runtime = command.runtime();
+        // Each guest that waits has a thread, and `concurrency` already bounds those.
+        runtime.max_blocking_threads(1 << 17).thread_keep_alive(Duration::from_secs(2));
+        anyhow::Ok(runtime.enable_all().build()?)
     };
     let ended = start().and_then(|runtime| {
         let ended = runtime.block_on(until_stopped(command, &global));
@@ -183,15 +184,10 @@ pub fn main() -> ExitCode {
 }
 
 async fn until_stopped(command: Command, global: &Global) -> Result<ExitCode> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    // Once handled, a quota on file size is an error like a full disk, not the end of the process.
-    let _quota = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
-    let drains = matches!(command, Command::Serve(_));
+    let stopped = signals::stop(matches!(command, Command::Serve(_)))?;
     let ended = tokio::select! {
         ended = command.run(global) => ended,
-        _ = interrupt.recv() => Ok(ExitCode::from(130)),
-        _ = terminate.recv(), if !drains => Ok(ExitCode::from(143)),
+        code = stopped => Ok(code),
     };
     let hosts = global.hosts.lock().clone();
     let closed = futures::future::try_join_all(hosts.iter().map(Host::close)).await;

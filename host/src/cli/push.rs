@@ -35,7 +35,10 @@ pub(super) async fn main(
     oci::check_pin(&path, digest)?;
     let push = async {
         let bytes = std::fs::read(&path)?;
-        ensure!(oci::digest_of(&bytes) == *digest, "the file changed while it was checked");
+        ensure!(
+            crate::digest::labelled(&bytes) == *digest,
+            "the file changed while it was checked"
+        );
         let registry = Registry::new(reference.clone(), &network)?;
         Progress::new(format!("Uploading {reference}"), None).during(registry.push(bytes)).await
     };

@@ -2,6 +2,8 @@
 //!
 //! A file is read only when the operator names it. Nothing here opens what the file refers to.
 
+mod budget;
+mod entra;
 mod limits;
 mod mcp;
 mod model;
@@ -10,6 +12,8 @@ mod programs;
 mod reader;
 mod search;
 mod serve;
+mod service;
+mod settings;
 mod tools;
 
 use std::{
@@ -18,17 +22,21 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+pub(crate) use budget::*;
+pub(crate) use entra::*;
 use indexmap::IndexMap;
 pub(crate) use limits::*;
 pub(crate) use mcp::*;
+pub use model::ProgramMode;
 pub(crate) use model::*;
-pub use model::{ExtraFields, ProgramMode, Settings};
 pub(crate) use plugins::*;
 pub(crate) use programs::*;
 pub(crate) use reader::{ConfigPath, TextOr};
 pub(crate) use search::*;
 use serde::Deserialize;
 pub(crate) use serve::*;
+pub(crate) use service::*;
+pub use settings::{ExtraFields, Settings};
 use toml::Spanned;
 pub(crate) use tools::*;
 

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
 use super::{Halt, Session, memory::Answer};
 use crate::{
     approval::{ApprovalRequest, Verdict},
+    digest,
     error::usage,
     journal::Entry,
     tool::Place,
@@ -70,7 +70,7 @@ impl Session {
     ) -> Result<Option<Answer>, Halt> {
         let covered =
             serde_json::to_vec(&(self.thread().name(), &subject)).map_err(anyhow::Error::from)?;
-        let id = hex::encode(&Sha256::digest(covered)[..6]);
+        let id = digest::hex(covered)[..12].to_owned();
         if let Some(answer) = self.shared.present.lock().answers.get(&id) {
             return Ok(Some(answer.clone()));
         }
@@ -83,22 +83,26 @@ impl Session {
             .map_err(anyhow::Error::from)?;
         let (tool, grants, reason) = (subject.tool.into(), subject.grants, reason.into());
         let request = ApprovalRequest { id, tool, arguments, grants, reason };
-        match self.approver() {
-            Some(approver) => {
-                let _turn = self.asking.lock().await;
-                let standing = (request.tool.clone(), request.reason.clone());
-                let stands = self.shared.present.lock().standing_approvals.contains(&standing);
-                let verdict = if stands { Verdict::Once } else { approver.decide(&request).await };
-                let mut present = self.shared.present.lock();
-                present.pending.remove(&subject.place);
-                if verdict == Verdict::ForRun {
-                    present.standing_approvals.insert(standing);
-                }
-                Ok(Some(Answer { approved: verdict != Verdict::No, by: approver.name().into() }))
-            }
+        match self.ask_approver(subject.place, &request).await {
             None if self.thread().keeps_values() => self.park(subject.place, request).await,
-            None => Ok(None),
+            answer => Ok(answer),
         }
+    }
+
+    async fn ask_approver(&self, place: Place, request: &ApprovalRequest) -> Option<Answer> {
+        let approver = self.approver()?;
+        let _turn = self.asking.lock().await;
+        let standing = (request.tool.clone(), request.reason.clone());
+        let stands = self.shared.present.lock().standing_approvals.contains(&standing);
+        let verdict = if stands { Verdict::Once } else { approver.decide(request).await };
+        let mut present = self.shared.present.lock();
+        match verdict {
+            Verdict::Unanswered => return None,
+            Verdict::ForRun => _ = present.standing_approvals.insert(standing),
+            Verdict::Once | Verdict::No => {}
+        }
+        present.pending.remove(&place);
+        Some(Answer { approved: verdict != Verdict::No, by: approver.name().into() })
     }
 
     async fn park<T>(&self, place: Place, request: ApprovalRequest) -> Result<T, Halt> {

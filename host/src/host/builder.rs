@@ -26,7 +26,7 @@ use crate::{
 #[must_use]
 pub struct HostBuilder {
     tools: Vec<PathBuf>,
-    config: Config,
+    pub(crate) config: Config,
     state: State,
     approver: Option<Arc<dyn Approver>>,
     listener: Option<Listener>,

@@ -15,7 +15,7 @@ use crate::{
     error::usage,
     event::{Event, Listener},
     journal::State,
-    mcp::client::Server,
+    mcp::client::{self, Server},
     net::Network,
     oci,
     policy::{Grants, Protected, check_overlaps},
@@ -104,6 +104,8 @@ fn protected(config: &Config, plugins: &[Planned], state: &State) -> Vec<Protect
         false,
         config.network.ca_file.iter().map(|p| p.to_path_buf()).collect(),
     );
+    let servers = config.mcp.values().flat_map(client::files_run);
+    protect("an MCP server's file", false, servers.collect());
     protect("this program", false, std::env::current_exe().into_iter().collect());
     protect("the environment in", true, vec!["/proc".into()]);
     all

@@ -3,17 +3,14 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
 
-pub(crate) fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
-}
+use crate::digest;
 
 /// None if there is no such file.
 pub(crate) fn digest_of_file(path: &Path) -> Result<Option<String>> {
     let bytes = path.is_file().then(|| fs::read(path)).transpose();
     let bytes = bytes.with_context(|| format!("cannot read `{}`", path.display()))?;
-    Ok(bytes.as_deref().map(digest_of))
+    Ok(bytes.map(digest::labelled))
 }
 
 pub(super) fn is_sha256(digest: &str) -> bool {

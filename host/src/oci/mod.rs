@@ -8,6 +8,6 @@ mod lock;
 mod registry;
 
 pub(crate) use address::Address;
-pub(crate) use digest::{digest_of, digest_of_file};
+pub(crate) use digest::digest_of_file;
 pub(crate) use lock::{Lock, Pin, check_pin, is_plugin_file_name};
 pub(crate) use registry::{Registry, Release};

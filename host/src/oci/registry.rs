@@ -15,7 +15,7 @@ use oci_client::{
 };
 use oci_wasm::{ToConfig, WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmConfig};
 
-use super::{Address, address::Transport, digest::is_sha256, digest_of};
+use super::{Address, address::Transport, digest::is_sha256};
 use crate::{
     net::{self, Network},
     text::{one_line, shorten},
@@ -142,7 +142,7 @@ impl Registry {
         let mut manifest = OciImageManifest::build(std::slice::from_ref(&layer), &config, None);
         manifest.media_type = Some(WASM_MANIFEST_MEDIA_TYPE.into());
         let body = serde_json::to_vec(&manifest)?;
-        let digest = digest_of(&body);
+        let digest = crate::digest::labelled(&body);
 
         self.sign_in(RegistryOperation::Push).await?;
         let upload = async {

@@ -128,7 +128,7 @@ fn pieces(segment: &str) -> Option<Vec<Piece>> {
 }
 
 fn is_plain(name: &str) -> bool {
-    let special = |c: char| c.is_control() || matches!(c, '/' | '\\') || cfg!(windows) && c == ':';
+    let special = |c: char| c.is_control() || matches!(c, '/' | '\\');
     // Windows drops dots and spaces from the end of a name.
     name.len() <= 255 && !name.contains(special) && !name.trim_end_matches(['.', ' ']).is_empty()
 }

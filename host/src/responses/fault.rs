@@ -11,7 +11,7 @@ use regex::Regex;
 use serde_json::{Value, value::RawValue};
 
 use super::Object;
-use crate::text::shorten;
+use crate::{secret::Redactor, text::shorten};
 
 const LONGEST_MESSAGE: usize = 1000;
 
@@ -21,6 +21,8 @@ pub(crate) struct Fault {
     pub message: String,
     /// The HTTP status, if the service gave an error.
     pub status: Option<u16>,
+    /// It is a rate limit, however it was reported.
+    pub throttled: bool,
     /// How long the service asked us to wait.
     pub(super) wait: Option<Duration>,
     /// The service surely did nothing with the request.
@@ -53,8 +55,8 @@ pub(crate) enum Feature {
 
 impl Fault {
     pub fn fatal(message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { kind: FaultKind::Other, message, status: None, wait: None, untouched: false }
+        let (kind, message) = (FaultKind::Other, message.into());
+        Self { kind, message, status: None, throttled: false, wait: None, untouched: false }
     }
 
     pub(super) fn passing(message: impl Into<String>) -> Self {
@@ -92,13 +94,14 @@ impl Fault {
             param: field("param").unwrap_or_default(),
         };
         let kind = clues.kind();
+        let throttled = kind == FaultKind::Passing && clues.throttled();
         let what = match kind {
             FaultKind::Filtered => {
                 let categories = filter_categories(report.get("error"));
                 let subject = if status.is_some() { "prompt" } else { "prompt or answer" };
                 format!("the content filter blocked the {subject}{categories}")
             }
-            FaultKind::Passing if clues.throttled() => "the service's rate limit was hit".into(),
+            _ if throttled => "the service's rate limit was hit".into(),
             _ => "the service gave an error".into(),
         };
         let labels = status.map(|status| format!("HTTP {status}")).into_iter();
@@ -109,7 +112,8 @@ impl Fault {
             labels => format!("{what} ({labels}): {said}"),
         };
         let wait = (kind == FaultKind::Passing).then(|| wait_in_words(&said)).flatten();
-        Self { kind, message, status, wait, untouched: status.is_some_and(|status| status < 500) }
+        let untouched = status.is_some_and(|status| status < 500);
+        Self { kind, message, status, throttled, wait, untouched }
     }
 
     /// Takes in what the headers say of retrying, and the id that the vendor's support asks for.
@@ -137,12 +141,11 @@ impl Fault {
     /// Some servers quote the key that they refuse. `sent` holds the request's headers.
     pub(super) fn redact(mut self, sent: &HeaderMap) -> Self {
         let secrets = sent.values().filter(|value| value.is_sensitive());
-        for secret in secrets.filter_map(|value| value.to_str().ok()) {
-            let secret = secret.trim_start_matches("Bearer ");
-            // A placeholder such as `x`, for a server that wants no key, is in every sentence.
-            if secret.len() >= 6 {
-                self.message = self.message.replace(secret, "[redacted]");
-            }
+        let keys = secrets.filter_map(|it| Some(it.to_str().ok()?.trim_start_matches("Bearer ")));
+        // A placeholder such as `x`, for a server that wants no key, is in every sentence.
+        let keys: Vec<_> = keys.filter(|key| key.len() >= 6).map(String::from).collect();
+        if let Ok(redactor) = Redactor::new(&keys) {
+            self.message = redactor.text(&self.message).into_owned();
         }
         self
     }
@@ -188,7 +191,9 @@ impl Clues {
 
     /// What the service has against the request itself.
     fn objection(&self) -> FaultKind {
-        let filtered = ["content_filter", "content_policy", "responsibleai", "invalid_prompt"];
+        let filtered = ["content_filter", "content_policy", "responsibleai"];
+        // The code alone is also given for a bad parameter.
+        let flagged = self.says(&["invalid_prompt"]) && self.says(&["flagged", "policy", "safety"]);
         let full = ["context_length", "context length", "context window", "context size"];
         let history = ["invalid_encrypted_content", "function_call_output", "input["];
         let features: [(&[&str], Feature); 5] = [
@@ -201,7 +206,10 @@ impl Clues {
             ),
             (&["invalid_function_parameters", "invalid_json_schema"], Feature::StrictSchemas),
         ];
-        if self.says(&filtered) {
+        // The message quotes the tool's own names, which could be any of the words below.
+        if self.says(&["invalid_function_parameters"]) && self.param.ends_with(".parameters") {
+            FaultKind::Unsupported(Feature::StrictSchemas)
+        } else if flagged || self.says(&filtered) {
             FaultKind::Filtered
         } else if self.says(&full) || self.status == Some(413) {
             FaultKind::ContextFull

@@ -25,6 +25,7 @@ pub(crate) enum End {
 
 impl End {
     pub const TOKEN_LIMIT: &str = "max_output_tokens";
+    pub const NO_REASON: &str = "no reason given";
 }
 
 impl Response {
@@ -69,7 +70,7 @@ fn end(response: &Object, status: &str, items: &[Item]) -> End {
         item.is("status", "incomplete") && matches!(&*item.kind(), "function_call" | "message")
     };
     if status == "incomplete" || items.iter().any(cut) {
-        return End::Cut(reason.unwrap_or_else(|| "no reason given".into()));
+        return End::Cut(reason.unwrap_or_else(|| End::NO_REASON.into()));
     }
     End::Whole
 }
@@ -81,6 +82,7 @@ fn usage(usage: &Object) -> Usage {
     Usage {
         input_tokens,
         cached_tokens: detail("input_tokens_details", "cached_tokens"),
+        cache_write_tokens: detail("input_tokens_details", "cache_write_tokens"),
         output_tokens,
         reasoning_tokens: detail("output_tokens_details", "reasoning_tokens"),
         total_tokens: count("total_tokens").max(input_tokens.saturating_add(output_tokens)),

@@ -47,9 +47,12 @@ impl Sandbox {
 
 impl Bounds {
     /// An error, since a guest turns a plain "no" into a trap that does not say why.
-    fn take_memory(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        self.memory_left = self.memory_left.checked_sub(bytes as u64).ok_or(MemorySpent)?;
-        Ok(true)
+    fn grow(&mut self, bytes: usize, is_possible: bool) -> wasmtime::Result<bool> {
+        let left = self.memory_left.checked_sub(bytes as u64).ok_or(MemorySpent)?;
+        if is_possible {
+            self.memory_left = left;
+        }
+        Ok(is_possible)
     }
 }
 
@@ -58,18 +61,19 @@ impl ResourceLimiter for Bounds {
         &mut self,
         now: usize,
         wanted: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.take_memory(wanted.saturating_sub(now))
+        self.grow(wanted.saturating_sub(now), most.is_none_or(|most| wanted <= most))
     }
 
     fn table_growing(
         &mut self,
         now: usize,
         wanted: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.take_memory(wanted.saturating_sub(now).saturating_mul(size_of::<usize>()))
+        let bytes = wanted.saturating_sub(now).saturating_mul(size_of::<usize>());
+        self.grow(bytes, most.is_none_or(|most| wanted <= most))
     }
 
     fn instances(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Compiled code and descriptions on disk, so that a warm start neither compiles nor runs a guest.
 //!
 //! Whoever can write here can run code as the host, so a folder that others can write is not used.
-//! Anything missing or damaged is simply made again.
+//! Anything missing or unreadable is made again. Code is mapped as it is, with no checksum.
 
 use std::{
     borrow::Cow,
@@ -16,10 +16,12 @@ use std::{
 
 use anyhow::Result;
 use serde::{Serialize, de::DeserializeOwned};
-use sha2::{Digest, Sha256};
 use wasmtime::{Engine, component::Component};
 
-use crate::event::{Event, Listener};
+use crate::{
+    digest,
+    event::{Event, Listener},
+};
 
 /// Past this, the oldest files go.
 const MOST_BYTES: u64 = 2 << 30;
@@ -34,10 +36,6 @@ static PROGRAM: LazyLock<Option<Stamp>> =
 pub(crate) fn folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|p| p.is_absolute());
     Some(chosen.or_else(dirs::cache_dir)?.join("ptc-host"))
-}
-
-pub(super) fn digest_of(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 /// Stands for a file's bytes without reading them.
@@ -58,7 +56,7 @@ impl Stamp {
             "{:?}",
             (metadata.dev(), metadata.ino(), metadata.len(), last_changed(metadata)?)
         );
-        Some(Self(digest_of(facts.as_bytes())[..32].into()))
+        Some(Self(digest::hex(facts)[..32].into()))
     }
 }
 
@@ -95,7 +93,7 @@ impl Cache {
         if let Some(digest) = name.as_ref().and_then(|name| self.read(name)) {
             return Ok(digest);
         }
-        let digest = digest_of(&read()?);
+        let digest = digest::hex(read()?);
         name.inspect(|name| self.write(name, &digest));
         Ok(digest)
     }

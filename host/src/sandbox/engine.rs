@@ -30,7 +30,7 @@ pub(super) fn new(slots: usize) -> Result<Engine> {
         .async_stack_size(5 << 20)
         .async_stack_zeroing(true)
         .wasm_backtrace_max_frames(None)
-        .native_unwind_info(cfg!(windows))
+        .native_unwind_info(false)
         .generate_address_map(false);
     let pooled = Engine::new(config.clone().allocation_strategy(pool(slots.try_into()?)));
     // The pool reserves terabytes of address space. Where that is refused, reserve little.

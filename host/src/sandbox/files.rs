@@ -14,7 +14,8 @@ use wasmtime_wasi::{
     FsPerms, OpenMode, WasiView,
     filesystem::{Descriptor, Dir, WasiFilesystemView},
     p2::{
-        DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+        DynOutputStream, FsResult, OutputStream, Pollable, ReaddirIterator, StreamError,
+        StreamResult,
         bindings::filesystem::types::{
             DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
         },
@@ -22,7 +23,7 @@ use wasmtime_wasi::{
     },
 };
 
-use super::guest::{Allowance, Guest};
+use super::guest::{Allowance, Guest, replacing};
 use crate::{
     policy::NarrowedFolder,
     tool::{FailureCode, ToolFailure},
@@ -33,6 +34,9 @@ const PREOPENS: &str = "wasi:filesystem/preopens@0.2.12";
 
 /// What a new file, folder or link is charged, so that empty ones are not free.
 const ENTRY_BYTES: u64 = 4096;
+
+/// The host holds the whole of a folder's listing for as long as it is open.
+const MOST_LISTINGS: usize = 64;
 
 type Fd = Resource<Descriptor>;
 
@@ -137,6 +141,25 @@ impl Guest {
         }
     }
 
+    /// A relative link that the operator made could lead out of the folder from another place.
+    async fn refuse_symlink(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
+        let fd = Fd::new_borrow(fd.rep());
+        match self.filesystem().stat_at(fd, PathFlags::empty(), path.into()).await?.type_ {
+            DescriptorType::SymbolicLink => Err(ErrorCode::NotPermitted.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_listings(&mut self) -> FsResult<()> {
+        let open = self.ctx().table.iter_mut().filter(|held| held.is::<ReaddirIterator>());
+        if open.count() < MOST_LISTINGS {
+            return Ok(());
+        }
+        let why = format!("a call may have at most {MOST_LISTINGS} folder listings open at once");
+        self.trace.obstacle(FailureCode::OutOfMemory, why);
+        Err(ErrorCode::InsufficientMemory.into())
+    }
+
     fn answer<T>(&self, result: FsResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,)> {
         let code = match result {
             Ok(value) => return Ok((Ok(value),)),
@@ -151,11 +174,10 @@ impl Guest {
 
 /// Replaces some of the functions that wasmtime has already linked.
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    // Under any other version these would be added beside wasmtime's, and guard nothing.
-    let fresh = linker.instance(TYPES)?.func_wrap("[method]descriptor.write", |_, ()| Ok(()));
-    wasmtime::ensure!(fresh.is_err(), "wasmtime does not link `{TYPES}`");
-    linker.allow_shadowing(true);
+    replacing(linker, TYPES, "[method]descriptor.write", link_guarded)
+}
 
+fn link_guarded(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     linker.instance(PREOPENS)?.func_wrap("get-directories", |mut store, ()| {
         let guest = store.data_mut();
         let mut directories = Vec::new();
@@ -207,7 +229,16 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
         "link-at" => |guest, fd: Fd, follow: PathFlags, path: String, to_fd: Fd, to: String| {
             guest.charge(ENTRY_BYTES)?;
+            guest.refuse_symlink(&fd, &path).await?;
             guest.filesystem().link_at(fd, follow, path, to_fd, to).await
+        },
+        "rename-at" => |guest, fd: Fd, path: String, to_fd: Fd, to: String| {
+            guest.refuse_symlink(&fd, &path).await?;
+            guest.filesystem().rename_at(fd, path, to_fd, to).await
+        },
+        "read-directory" => |guest, fd: Fd| {
+            guest.check_listings()?;
+            guest.filesystem().read_directory(fd).await
         },
         // The sandbox would not follow a link out of the folder, but the operator's programs would.
         "symlink-at" => |guest, _fd: Fd, _target: String, _path: String| {
@@ -217,9 +248,6 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         "stat-at" => |guest, fd: Fd, follow: PathFlags, path: String| {
             guest.filesystem().stat_at(fd, follow, path).await
         },
-        "rename-at" => |guest, fd: Fd, path: String, to_fd: Fd, to: String| {
-            guest.filesystem().rename_at(fd, path, to_fd, to).await
-        },
         "unlink-file-at" => |guest, fd: Fd, path: String| {
             guest.filesystem().unlink_file_at(fd, path).await
         },
@@ -227,7 +255,6 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
             guest.filesystem().remove_directory_at(fd, path).await
         },
     }
-    linker.allow_shadowing(false);
     Ok(())
 }
 

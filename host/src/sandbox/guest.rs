@@ -8,7 +8,10 @@ use std::{
     time::Instant,
 };
 
-use wasmtime::{Store, component::ResourceTable};
+use wasmtime::{
+    Store,
+    component::{Linker, ResourceTable},
+};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -78,6 +81,21 @@ impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.outbound }
     }
+}
+
+/// Lets `replace` link functions in place of wasmtime's. `known` is one of those in `interface`.
+pub(super) fn replacing(
+    linker: &mut Linker<Guest>,
+    interface: &str,
+    known: &str,
+    replace: impl FnOnce(&mut Linker<Guest>) -> wasmtime::Result<()>,
+) -> wasmtime::Result<()> {
+    // Under any other version they would be added beside wasmtime's, and guard nothing.
+    let fresh = linker.instance(interface)?.func_wrap(known, |_, ()| Ok(()));
+    wasmtime::ensure!(fresh.is_err(), "wasmtime does not link `{interface}`");
+    replace(linker.allow_shadowing(true))?;
+    linker.allow_shadowing(false);
+    Ok(())
 }
 
 /// An amount that all the streams of one call draw on.

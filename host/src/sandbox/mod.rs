@@ -61,10 +61,6 @@ impl Sandbox {
         })
     }
 
-    pub fn engine(&self) -> &Engine {
-        &self.engine
-    }
-
     /// Everything that a guest may import. Access is decided when it is used.
     fn linker(&self) -> &Linker<Guest> {
         self.linker.get_or_init(|| {
@@ -74,6 +70,7 @@ impl Sandbox {
                 wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
                 settings::link(&mut linker)?;
                 files::link(&mut linker)?;
+                http::lengths::link(&mut linker)?;
                 wasmtime::Result::<_>::Ok(linker)
             };
             link().expect("the host's own interfaces link")
@@ -81,7 +78,7 @@ impl Sandbox {
     }
 
     /// Compiles a component that is part of this program, or takes it from the cache. It blocks.
-    pub fn load_embedded(&self, name: &str, bytes: &'static [u8]) -> Result<Component> {
+    fn load_embedded(&self, name: &str, bytes: &'static [u8]) -> Result<Component> {
         let digest = self.cache.digest(cache::Stamp::of_embedded(name), || Ok(bytes.into()))?;
         self.cache.component(&self.engine, &digest, || {
             (self.listener)(&crate::event::Event::Compiling { plugin: name });

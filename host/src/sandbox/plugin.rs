@@ -9,7 +9,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use super::{
     Guest, Sandbox, builtin,
-    cache::{Stamp, digest_of},
+    cache::Stamp,
     description::{Declared, Description},
     functions::{self, Skipped},
     trace::Trace,
@@ -102,7 +102,7 @@ impl Plugin {
     async fn compile(&self, sandbox: &Arc<Sandbox>) -> Result<Component> {
         let bytes = read(&self.location)?;
         let (location, digest) = (self.location.clone(), self.digest().to_owned());
-        if digest_of(&bytes) != digest {
+        if crate::digest::hex(&bytes) != digest {
             return Err(unusable(&location, "it changed after it was loaded", "start again"));
         }
         if wasmparser::Parser::is_core_wasm(&bytes) {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, env, sync::Arc};
 use anyhow::{Context, Result};
 use azure_core::{
     credentials::{AccessToken, Secret, TokenCredential},
-    http::{ClientOptions, Transport},
+    http::{ClientOptions, ExponentialRetryOptions, RetryOptions, Transport},
     time::{Duration, OffsetDateTime},
 };
 use azure_identity::{
@@ -17,58 +17,81 @@ use tokio::{sync::Mutex, time::timeout};
 
 use crate::{
     config::{EntraConfig, EntraCredential},
-    net::Network,
+    net::{self, Network},
 };
 
 /// A token is renewed this long before it expires.
 const MARGIN: Duration = Duration::minutes(5);
 
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
+/// The wait after a renewal fails, while the old token lasts.
+const BETWEEN_ATTEMPTS: Duration = Duration::seconds(30);
+
+/// The library goes on trying a managed identity for 72 seconds.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(90);
 
 /// Making one does no work.
 pub(crate) struct Entra {
     config: EntraConfig,
     network: Network,
     /// By scope. It is held while fetching, so that many callers cause one fetch.
-    tokens: Mutex<HashMap<String, AccessToken>>,
+    scopes: Mutex<HashMap<String, Scope>>,
+}
+
+#[derive(Default)]
+struct Scope {
+    token: Option<AccessToken>,
+    /// When the latest fetch failed, and why.
+    failure: Option<(OffsetDateTime, String)>,
+}
+
+impl Scope {
+    fn lasting(&self, margin: Duration) -> Option<String> {
+        let lasts = |token: &&AccessToken| token.expires_on - margin > OffsetDateTime::now_utc();
+        self.token.as_ref().filter(lasts).map(|token| token.token.secret().to_owned())
+    }
+
+    fn failed_since(&self, time: OffsetDateTime) -> bool {
+        self.failure.as_ref().is_some_and(|(at, _)| *at > time)
+    }
 }
 
 impl Entra {
     pub fn new(config: EntraConfig, network: Network) -> Self {
-        Self { config, network, tokens: Mutex::default() }
+        Self { config, network, scopes: Mutex::default() }
     }
 
     /// A cached token, renewed before it expires. If that fails, it serves for as long as it lasts.
     pub async fn token(&self, scope: &str) -> Result<String> {
-        let mut tokens = self.tokens.lock().await;
-        let lasting = |margin: Duration| {
-            let token = tokens.get(scope);
-            let token = token.filter(|token| token.expires_on - margin > OffsetDateTime::now_utc());
-            token.map(|token| token.token.secret().to_owned())
-        };
-        if let Some(secret) = lasting(MARGIN) {
+        let asked = OffsetDateTime::now_utc();
+        let mut scopes = self.scopes.lock().await;
+        let held = scopes.entry(scope.to_owned()).or_default();
+        let resting = held.failed_since(asked - BETWEEN_ATTEMPTS);
+        if let Some(secret) = held.lasting(if resting { Duration::ZERO } else { MARGIN }) {
             return Ok(secret);
         }
-        match self.fetch(scope).await {
-            Ok(token) => {
-                let secret = token.token.secret().to_owned();
-                tokens.insert(scope.to_owned(), token);
-                Ok(secret)
+        if !held.failed_since(asked) {
+            match self.fetch(scope).await {
+                Ok(token) => {
+                    let secret = token.token.secret().to_owned();
+                    *held = Scope { token: Some(token), failure: None };
+                    return Ok(secret);
+                }
+                Err(error) => held.failure = Some((OffsetDateTime::now_utc(), explain(&error))),
             }
-            // The library's message already holds its causes.
-            Err(error) => lasting(Duration::ZERO).with_context(|| {
-                format!(
-                    "cannot get an Entra token for {scope} through {}: {error}\n\
-                     hint: set an API key, run `az login`, or choose `[entra] credential`",
-                    self.describe()
-                )
-            }),
         }
+        held.lasting(Duration::ZERO).with_context(|| {
+            format!(
+                "cannot get an Entra token for {scope} through {}: {}\n\
+                 hint: set an API key, run `az login`, or choose `[entra] credential`",
+                self.describe(),
+                held.failure.as_ref().map_or("", |(_, why)| why),
+            )
+        })
     }
 
     /// Drops a token that a service refused.
     pub async fn forget(&self, scope: &str) {
-        self.tokens.lock().await.remove(scope);
+        self.scopes.lock().await.remove(scope);
     }
 
     /// Where tokens come from.
@@ -112,6 +135,7 @@ impl Entra {
             }
             EntraCredential::ManagedIdentity => {
                 let id = self.config.client_id.clone().or(variable("AZURE_CLIENT_ID").ok());
+                let id = id.filter(|id| !id.is_empty());
                 ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions {
                     user_assigned_id: id.map(UserAssignedId::ClientId),
                     // Its endpoint is on this machine's own link, where no proxy can stand in.
@@ -134,5 +158,13 @@ impl Entra {
 
 fn options(client: reqwest::ClientBuilder) -> Result<ClientOptions> {
     let transport = Some(Transport::new(Arc::new(client.build()?)));
-    Ok(ClientOptions { transport, ..Default::default() })
+    // By default the library would spend a minute on a certificate that it does not trust.
+    let retry =
+        RetryOptions::exponential(ExponentialRetryOptions { max_retries: 2, ..Default::default() });
+    Ok(ClientOptions { transport, retry, ..Default::default() })
+}
+
+/// The library's message holds its causes, except those of a connection.
+fn explain(error: &anyhow::Error) -> String {
+    error.chain().find_map(|cause| cause.downcast_ref()).map_or(error.to_string(), net::explain)
 }

@@ -18,6 +18,10 @@ use crate::{
 /// Tokens rotate for as long as a server runs, and the oldest have long expired.
 const MOST_REMEMBERED: usize = 1024;
 
+/// Local servers are given a word such as `ollama` for a key. Taken for a secret, it would be cut
+/// out of every tool's result.
+const SHORTEST_MODEL_KEY: usize = 10;
+
 pub(crate) struct Secrets {
     entra: Entra,
     /// The most recently used is last.
@@ -39,12 +43,30 @@ impl Secrets {
     /// first use. One that cannot be had fails the call that needs it.
     pub async fn learn(&self, config: &Config) {
         for source in config.secrets().filter(|s| !matches!(s, SecretSource::Entra(_))) {
-            _ = self.reveal(source).await;
+            _ = match config.model.key.as_ref() == Some(source) {
+                true => self.model_key(source).await,
+                false => self.reveal(source).await,
+            };
         }
     }
 
     /// The current value: a file is read afresh, so that it can be rotated.
     pub async fn reveal(&self, source: &SecretSource) -> Result<String> {
+        let value = self.read(source).await?;
+        self.remember(&value)?;
+        Ok(value)
+    }
+
+    /// As [`Self::reveal`], for a key that may be only a placeholder.
+    pub async fn model_key(&self, source: &SecretSource) -> Result<String> {
+        let value = self.read(source).await?;
+        if value.len() >= SHORTEST_MODEL_KEY {
+            self.remember(&value)?;
+        }
+        Ok(value)
+    }
+
+    async fn read(&self, source: &SecretSource) -> Result<String> {
         let value = match source {
             SecretSource::Env(name) => std::env::var(name)
                 .ok()
@@ -59,7 +81,6 @@ impl Secrets {
         };
         let value = value.trim();
         ensure!(!value.is_empty(), "{} is empty", describe(source));
-        self.remember(value)?;
         Ok(value.into())
     }
 

@@ -15,7 +15,7 @@ use crate::{
 const PREFIX: &str = "resp_";
 
 /// A response is known by its thread and its number there, so any replica can find it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct ResponseId {
     pub thread: String,
     pub number: usize,
@@ -34,7 +34,21 @@ impl ResponseId {
 
     /// An id for one of this response's messages.
     pub fn message(&self, index: usize) -> String {
-        format!("msg_{}_{}_{index}", self.thread.trim_start_matches(PREFIX), self.number)
+        self.item("msg", index)
+    }
+
+    /// An id for one of its calls of the client's functions.
+    pub fn call(&self, index: usize) -> String {
+        self.item("fc", index)
+    }
+
+    /// The response that made the call with this id.
+    pub fn of_call(id: &str) -> Option<Self> {
+        Self::parse(&format!("{PREFIX}{}", id.strip_prefix("fc_")?.rsplit_once('_')?.0))
+    }
+
+    fn item(&self, kind: &str, index: usize) -> String {
+        format!("{kind}_{}_{}_{index}", self.thread.trim_start_matches(PREFIX), self.number)
     }
 }
 

@@ -17,7 +17,7 @@ use super::{
     Gateway,
     chain::{self, Chain, ResponseId},
     error::{ApiError, ApiResult},
-    input::Input,
+    input::{Input, Resent},
     job::Job,
     request::Request,
     response,
@@ -53,7 +53,7 @@ pub(super) async fn create(
         }
         request.store = false;
     }
-    let Opened { id, thread, entries } = open(&gateway, &user, &request).await?;
+    let Opened { id, thread, entries } = open(&gateway, &user, &mut request).await?;
     // An approver who answers for another caller neither sees nor changes that caller's run.
     if thread.user() != Some(&user.0) {
         let Request { input, store, .. } = request;
@@ -107,14 +107,30 @@ pub(super) async fn create(
     }
 }
 
-async fn open(gateway: &Gateway, user: &User, request: &Request) -> ApiResult<Opened> {
-    let Some(previous) = &request.previous else {
-        return open_new(gateway, user, request.store, Vec::new()).await;
-    };
+async fn open(gateway: &Gateway, user: &User, request: &mut Request) -> ApiResult<Opened> {
+    if let Some(previous) = &request.previous {
+        return open_after(gateway, user, previous, &request.input).await;
+    }
+    // A client's copy of a turn lacks the host's calls, which the model would then make again.
+    if let Some(Resent { response, new }) = request.resent.take().filter(|_| request.store)
+        && let Ok(opened) = open_after(gateway, user, &response.to_string(), &Input::Nothing).await
+    {
+        request.input = Input::Items(new);
+        return Ok(opened);
+    }
+    open_new(gateway, user, request.store, Vec::new()).await
+}
+
+async fn open_after(
+    gateway: &Gateway,
+    user: &User,
+    previous: &str,
+    input: &Input,
+) -> ApiResult<Opened> {
     let missing = || ApiError::no_response(previous).about(PREVIOUS);
     let journal = &gateway.host.journal;
     let id = ResponseId::parse(previous).ok_or_else(missing)?;
-    let answers = matches!(request.input, Input::Answers(_));
+    let answers = matches!(input, Input::Answers(_));
     if answers && !gateway.host.config.serve.is_approver(&user.0) {
         let message = "only a caller in `approvers` under `[serve]` may answer an approval";
         return Err(ApiError::new(StatusCode::FORBIDDEN, "permission_denied", message));
@@ -131,7 +147,7 @@ async fn open(gateway: &Gateway, user: &User, request: &Request) -> ApiResult<Op
     let chain = Chain::of(&entries);
     let link = chain.get(id.number).ok_or_else(missing)?;
     let is_latest = id.number + 1 == chain.len();
-    if let Input::Answers(answers) = &request.input
+    if let Input::Answers(answers) = input
         && !answers.iter().all(|(id, _)| was_asked(&entries, id))
     {
         let why = "answers an approval that the previous response did not ask for";
@@ -144,7 +160,7 @@ async fn open(gateway: &Gateway, user: &User, request: &Request) -> ApiResult<Op
         }
         // Only an answered thread can be copied: any other has calls that must not run twice.
         _ if matches!(link.status, Some(Status::Completed | Status::Refused))
-            && matches!(request.input, Input::Items(_)) =>
+            && matches!(input, Input::Items(_)) =>
         {
             open_new(gateway, user, true, chain::branch(&entries, link)).await
         }

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::error::{ApiError, ApiResult};
+use super::{
+    chain::ResponseId,
+    error::{ApiError, ApiResult},
+};
 use crate::responses::{Item, item};
 
 #[derive(Default)]
@@ -15,25 +18,44 @@ pub(crate) enum Input {
     Answers(Vec<(String, bool)>),
 }
 
+/// A history that the client sent again, up to a response of ours that called its functions.
+pub(crate) struct Resent {
+    pub(super) response: ResponseId,
+    /// What came after that response.
+    pub new: Vec<Item>,
+}
+
 impl Input {
-    pub fn parse(input: Value) -> ApiResult<Self> {
+    pub fn parse(input: Value) -> ApiResult<(Self, Option<Resent>)> {
         let given = match input {
             Value::String(_) => vec![json!({"role": "user", "content": input})],
             Value::Array(items) => items,
             _ => return Err(ApiError::invalid("input", "must be a string or a list of items")),
         };
-        let (mut items, mut answers) = (Vec::new(), Vec::new());
+        let (mut items, mut answers, mut resent) = (Vec::new(), Vec::new(), None::<Resent>);
         for (index, given) in given.into_iter().enumerate() {
             let param = format!("input[{index}]");
             match given["type"].as_str() {
                 Some("mcp_approval_response") => answers.push(answer(&given, &param)?),
-                _ => items.push(plain(given, &param)?),
+                kind => {
+                    let is_call = kind == Some("function_call");
+                    let maker =
+                        given["id"].as_str().filter(|_| is_call).and_then(ResponseId::of_call);
+                    let item = plain(given, &param)?;
+                    match (maker, &mut resent) {
+                        (Some(maker), Some(same)) if same.response == maker => {}
+                        (Some(response), _) => resent = Some(Resent { response, new: Vec::new() }),
+                        (None, Some(resent)) => resent.new.push(item.clone()),
+                        (None, None) => {}
+                    }
+                    items.push(item);
+                }
             }
         }
         match (items.is_empty(), answers.is_empty()) {
-            (true, true) => Ok(Self::Nothing),
-            (false, true) => Ok(Self::Items(items)),
-            (true, false) => Ok(Self::Answers(answers)),
+            (true, true) => Ok((Self::Nothing, None)),
+            (false, true) => Ok((Self::Items(items), resent)),
+            (true, false) => Ok((Self::Answers(answers), None)),
             (false, false) => Err(ApiError::invalid("input", "must hold approvals by themselves")),
         }
     }
@@ -73,6 +95,9 @@ fn plain(mut given: Value, param: &str) -> ApiResult<Item> {
             _ => return Err(ApiError::invalid(&param, "is missing, or is not text")),
         }
         kept[key] = value;
+    }
+    if kind == "message" && given["phase"].is_string() {
+        kept["phase"] = given["phase"].take();
     }
     Ok(item(&kept))
 }

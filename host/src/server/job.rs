@@ -18,7 +18,7 @@ use super::{
     traces::Span,
 };
 use crate::{
-    agent::{Conversation, Reply, Run},
+    agent::{Conversation, Reply, Run, Running},
     event::{Event, Usage},
     journal::{Entry, ServedEntry, Thread, ThreadError},
     responses::item,
@@ -72,38 +72,19 @@ impl Job {
         let Self { id, thread, mut conversation, run, mut response, inherited, .. } = self;
         let (stream, span, _place) =
             (self.stream.map(Mutex::new).map(Arc::new), self.span, self.place);
-        let background = response["background"] == true;
-        let structured = response["text"]["format"]["type"] == "json_schema";
-        // Text that may yet be refused for not fitting the schema is held back.
-        let live = stream.clone().filter(|_| !structured);
-        let watcher = gateway.telemetry.listener(span.clone());
+        let (live, watcher) = (stream.clone(), gateway.telemetry.listener(span.clone()));
         let run = run.listener(Arc::new(move |event: &Event<'_>| {
             live.iter().for_each(|stream| stream.lock().observe(event));
             watcher(event);
         }));
-
-        let accepting = async {
-            let mut running = conversation.prepare(run)?;
-            if inherited.is_none() {
-                let accepted = ServedEntry::Accepted { response: item(&response) };
-                thread.append(Entry::Served(accepted)).await?;
-            }
-            running.begin().await?;
-            // Only now, so that a run which another replica picks up always has its input.
-            thread.set_background(background)?;
-            if background {
-                thread.sync().await?
-            } else {
-                thread.flush().await?
-            };
-            Ok(running)
-        };
-        let running = match accepting.await {
+        let begun = begin(&mut conversation, run, &thread, &response, inherited.is_none());
+        let running = match begun.await {
             Ok(running) => running,
             Err(error) => return accept.send(Err(error)).ok().and(None),
         };
         _ = accept.send(Ok(()));
-        stream.iter().for_each(|stream| stream.lock().begin(&response));
+        let (background, structured) = (response["background"] == true, running.is_structured());
+        stream.iter().for_each(|stream| stream.lock().begin(&response, structured));
 
         let _counted = gateway.telemetry.metrics.running();
         let end = tokio::select! {
@@ -111,27 +92,13 @@ impl Job {
             () = thread.cancelled(), if background => End::Cancelled,
             () = gone.cancelled(), if !background => End::Cancelled,
             () = gateway.stop.cancelled() => End::Left,
-            replied = running.finish() => match replied {
-                Ok(reply) => End::Replied(reply.into()),
-                Err(error) if error.is::<ThreadError>() => {
-                    tracing::warn!(response = %id, error = format!("{error:#}"), "a run was lost");
-                    End::Left
-                }
-                Err(error) => End::Broken(error),
-            },
+            replied = running.finish() => End::of(replied, &id),
         };
         let is_over = !matches!(end, End::Left);
-        let (changes, mut error) = match end {
+        let (mut changes, mut error) = match end {
             End::Replied(mut reply) => {
                 reply.usage += inherited.unwrap_or_default();
-                let (mut changes, error) = response::ended(&reply, &id.message(0), structured);
-                if let (Some(stream), Some(message)) = (&stream, changes["output"].get_mut(0))
-                    && message["type"] == "message"
-                {
-                    let text = message["content"][0]["text"].as_str().unwrap_or_default();
-                    message["id"] = stream.lock().answer_id(text).into();
-                }
-                (changes, error)
+                response::ended(&reply, &id, structured)
             }
             End::Cancelled => (response::cancelled(), None),
             End::Broken(error) => failure(host_error(&error)),
@@ -139,10 +106,10 @@ impl Job {
             End::Left if background => return None,
             End::Left => failure(response::interrupted()),
         };
+        stream.iter().for_each(|stream| stream.lock().name_answer(&mut changes));
         let recorded = if is_over { record_end(&thread, &changes).await } else { Ok(()) };
         response::update(&mut response, changes);
         if let Err(unrecorded) = recorded {
-            let changes;
             (changes, error) = failure(host_error(&unrecorded));
             response::update(&mut response, changes);
         }
@@ -152,6 +119,39 @@ impl Job {
         stream.iter().for_each(|stream| stream.lock().end(&response));
         Some((response, error))
     }
+}
+
+impl End {
+    fn of(replied: Result<Reply>, id: &ResponseId) -> Self {
+        match replied {
+            Ok(reply) => Self::Replied(reply.into()),
+            Err(error) if error.is::<ThreadError>() => {
+                tracing::warn!(response = %id, error = format!("{error:#}"), "a run was lost");
+                Self::Left
+            }
+            Err(error) => Self::Broken(error),
+        }
+    }
+}
+
+/// Checks the run, and puts it on record with its input.
+async fn begin<'a>(
+    conversation: &'a mut Conversation,
+    run: Run,
+    thread: &Thread,
+    response: &Value,
+    is_new: bool,
+) -> Result<Running<'a>> {
+    let mut running = conversation.prepare(run)?;
+    if is_new {
+        thread.append(Entry::Served(ServedEntry::Accepted { response: item(response) })).await?;
+    }
+    running.begin().await?;
+    // Only now, so that a run which another replica picks up always has its input.
+    let background = response["background"] == true;
+    thread.set_background(background)?;
+    if background { thread.sync().await } else { thread.flush().await }?;
+    Ok(running)
 }
 
 pub(super) async fn record_end(thread: &Thread, changes: &Value) -> Result<()> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     error::{ApiError, ApiResult},
-    input::Input,
+    input::{Input, Resent},
 };
 use crate::{
     config::{Config, Settings},
@@ -35,6 +35,7 @@ pub(crate) struct Request {
     pub model: Option<String>,
     pub input: Input,
     pub previous: Option<String>,
+    pub resent: Option<Resent>,
     pub settings: Settings,
     pub stream: bool,
     pub background: bool,
@@ -51,7 +52,7 @@ impl Request {
                 continue;
             }
             if name == "input" {
-                request.input = Input::parse(value)?;
+                (request.input, request.resent) = Input::parse(value)?;
                 continue;
             }
             request.read(&name, &value)?;
@@ -90,16 +91,12 @@ impl Request {
             "reasoning.effort" => self.settings.reasoning_effort = typed(name, value)?,
             "text.format" if value["type"] == "json_schema" => {
                 self.settings.output_schema = Some(value["schema"].clone());
+                let mut labels: Map<_, _> = typed(name, value)?;
+                labels.retain(|key, _| matches!(key.as_str(), "name" | "description"));
+                self.extra_text()["format"] = labels.into();
             }
             "text.format" | "text.verbosity" => {
-                let text = self.settings.extra.0.entry("text").or_insert_with(|| json!({}));
-                text[name.trim_start_matches("text.")] = value.clone();
-            }
-            "tool_choice" if *value == "required" || value["type"] == "allowed_tools" => {
-                return Err(ApiError::unsupported(
-                    name,
-                    "use `auto` or `none`, or name a function",
-                ));
+                self.extra_text()[name.trim_start_matches("text.")] = value.clone();
             }
             // No reasoning is given out, so there is none to include anything in.
             "include" if [json!([]), json!(["reasoning.encrypted_content"])].contains(value) => {}
@@ -112,6 +109,10 @@ impl Request {
         Ok(())
     }
 
+    fn extra_text(&mut self) -> &mut Value {
+        self.settings.extra.0.entry("text").or_insert_with(|| json!({}))
+    }
+
     fn check(&self, config: &Config) -> ApiResult<()> {
         if let (Some(model), Some(allowed)) = (&self.model, &config.serve.models)
             && !allowed.contains(model)
@@ -121,7 +122,6 @@ impl Request {
                 ApiError::new(StatusCode::NOT_FOUND, "model_not_found", message).about("model")
             );
         }
-        // Forcing a tool that the host answers would force it again at every turn.
         if let Some(choice @ Value::Object(_)) = self.settings.extra.0.get("tool_choice")
             && !(choice["type"] == "function"
                 && self.settings.functions.iter().any(|own| own["name"] == choice["name"]))

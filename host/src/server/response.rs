@@ -6,9 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::{chain::ResponseId, error::ApiError};
 use crate::{
-    agent::Reply,
+    agent::{Cause, Reply},
     event::{Status, Usage},
-    responses::Object,
+    responses::{End, Object},
 };
 
 /// The `server_label` of the approval requests that the host makes.
@@ -49,16 +49,12 @@ pub(super) fn interrupted() -> ApiError {
 }
 
 /// What a reply changes, and the error if it is a failure.
-pub(super) fn ended(
-    reply: &Reply,
-    message_id: &str,
-    structured: bool,
-) -> (Value, Option<ApiError>) {
+pub(super) fn ended(reply: &Reply, id: &ResponseId, structured: bool) -> (Value, Option<ApiError>) {
     let failures = || reply.calls.iter().filter(|call| call.code.is_some());
     let mut changes = json!({
         "status": "completed",
         "completed_at": Timestamp::now().as_second(),
-        "output": output(reply, message_id, structured),
+        "output": output(reply, id, structured),
         "usage": usage(reply.usage),
         "host_calls": {
             "total": reply.calls.len(),
@@ -71,11 +67,18 @@ pub(super) fn ended(
         |reason| json!({"status": "incomplete", "incomplete_details": {"reason": reason}});
     match (&error, reply.status) {
         (Some(error), _) => update(&mut changes, failed(error)),
-        (None, Status::Incomplete) => update(&mut changes, incomplete("max_output_tokens")),
+        (None, Status::Incomplete) => update(&mut changes, incomplete(reason_for_cut(reply))),
         (None, Status::Filtered) => update(&mut changes, incomplete("content_filter")),
         _ => {}
     }
     (changes, error)
+}
+
+fn reason_for_cut(reply: &Reply) -> &str {
+    match &reply.cause {
+        Some(Cause::Cut(reason)) if reason != End::NO_REASON => reason,
+        _ => End::TOKEN_LIMIT,
+    }
 }
 
 fn error(reply: &Reply) -> Option<ApiError> {
@@ -83,14 +86,17 @@ fn error(reply: &Reply) -> Option<ApiError> {
     // The lines after the first are hints for the operator.
     let told = why.lines().next().unwrap_or_default();
     let (status, code, message) = match (reply.status, reply.http_status) {
-        (Status::OutOfBudget, _) => (StatusCode::UNPROCESSABLE_ENTITY, "out_of_budget", told),
-        (Status::Filtered, Some(400)) => (StatusCode::BAD_REQUEST, "content_filter", told),
-        (Status::Failed, Some(400)) => (StatusCode::BAD_REQUEST, "invalid_prompt", told),
-        (Status::Failed, Some(429)) => (
+        _ if matches!(reply.cause, Some(Cause::Throttled)) => (
             StatusCode::TOO_MANY_REQUESTS,
             "rate_limit_exceeded",
             "the model's rate limit is reached",
         ),
+        _ if matches!(reply.cause, Some(Cause::TooLong)) => {
+            (StatusCode::BAD_REQUEST, "context_length_exceeded", "the turn does not fit the model")
+        }
+        (Status::OutOfBudget, _) => (StatusCode::UNPROCESSABLE_ENTITY, "out_of_budget", told),
+        (Status::Filtered, Some(400)) => (StatusCode::BAD_REQUEST, "content_filter", told),
+        (Status::Failed, Some(400)) => (StatusCode::BAD_REQUEST, "invalid_prompt", told),
         (Status::Failed, Some(404)) => {
             (StatusCode::NOT_FOUND, "model_not_found", "the service has no such model")
         }
@@ -107,7 +113,7 @@ fn error(reply: &Reply) -> Option<ApiError> {
     Some(ApiError::new(status, code, message))
 }
 
-fn output(reply: &Reply, message_id: &str, structured: bool) -> Vec<Value> {
+fn output(reply: &Reply, id: &ResponseId, structured: bool) -> Vec<Value> {
     let items: Vec<_> = reply.output.iter().map(|item| Object::of(item)).collect();
     let (messages, calls): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.kind() == "message");
     let part = match (reply.status, &reply.answer) {
@@ -117,13 +123,14 @@ fn output(reply: &Reply, message_id: &str, structured: bool) -> Vec<Value> {
         _ => joined(&messages),
     };
     let status = if reply.status == Status::Incomplete { "incomplete" } else { "completed" };
-    let message = (!messages.is_empty()).then(|| message(message_id, status, vec![part]));
-    let calls = calls.into_iter().map(|call| {
-        let call_id = call.text("call_id").unwrap_or_default();
+    let misfits = structured && reply.status == Status::Failed;
+    let message =
+        (!messages.is_empty() && !misfits).then(|| message(&id.message(0), status, vec![part]));
+    let calls = calls.into_iter().enumerate().map(|(index, call)| {
         json!({
-            "type": "function_call", "id": call.text("id").unwrap_or_else(|| format!("fc_{call_id}")),
-            "status": "completed", "call_id": call_id, "name": call.text("name"),
-            "arguments": call.text_or_json("arguments").unwrap_or_default(),
+            "type": "function_call", "id": id.call(index), "status": "completed",
+            "call_id": call.text("call_id"), "name": call.text("name"),
+            "arguments": call.text("arguments"),
         })
     });
     let approvals = reply.pending.iter().map(|request| {
@@ -169,7 +176,7 @@ pub(super) fn text_part(text: &str, annotations: Vec<Value>) -> Value {
 fn usage(usage: Usage) -> Value {
     json!({
         "input_tokens": usage.input_tokens,
-        "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": 0},
+        "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens},
         "output_tokens": usage.output_tokens,
         "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         "total_tokens": usage.total_tokens,

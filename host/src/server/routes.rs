@@ -53,6 +53,7 @@ pub(super) fn router(gateway: &Arc<Gateway>, callers: Authenticator, at: SocketA
         .merge(mcp)
         .layer(from_fn_with_state(gateway.clone(), limit))
         .layer(from_fn_with_state(Arc::new(callers), auth::require))
+        .layer(http::cors(&gateway.host.config.serve))
         .layer(from_fn_with_state(gateway.clone(), log))
         .merge(probes.with_state(gateway.clone()))
 }

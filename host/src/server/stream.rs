@@ -19,34 +19,40 @@ pub(super) struct Stream {
     items: usize,
     /// The text of the message that is open.
     open: Option<String>,
+    /// Text that may yet be refused for not fitting a schema is held back.
+    structured: bool,
 }
 
 impl Stream {
     pub fn new(id: ResponseId) -> (Self, UnboundedReceiver<sse::Event>) {
         let (sender, receiver) = unbounded();
-        (Self { id, sender, sequence: 0, items: 0, open: None }, receiver)
+        (Self { id, sender, sequence: 0, items: 0, open: None, structured: false }, receiver)
     }
 
-    pub fn begin(&mut self, response: &Value) {
+    pub fn begin(&mut self, response: &Value, structured: bool) {
+        self.structured = structured;
         self.send("response.created", json!({ "response": response }));
         self.send("response.in_progress", json!({ "response": response }));
     }
 
     pub fn observe(&mut self, event: &Event<'_>) {
         match event {
-            Event::Text { delta, commentary: false } => self.write(delta),
+            Event::Text { delta, commentary: false } if !self.structured => self.write(delta),
             Event::Retrying { .. } => self.set_aside("incomplete"),
             Event::Requesting { .. } | Event::CallStarted { .. } => self.set_aside("completed"),
             _ => {}
         }
     }
 
-    /// The id that the answer's message must have. `answer` is its text.
-    pub fn answer_id(&mut self, answer: &str) -> String {
+    /// Gives the answer's message, if `ended` has one, the id under which it is streamed.
+    pub fn name_answer(&mut self, ended: &mut Value) {
+        let first = ended.pointer_mut("/output/0");
+        let Some(message) = first.filter(|item| item["type"] == "message") else { return };
+        let answer = message["content"][0]["text"].as_str().unwrap_or_default();
         if self.open.as_ref().is_some_and(|sent| !answer.starts_with(sent)) {
             self.set_aside("incomplete");
         }
-        self.id.message(self.items)
+        message["id"] = self.id.message(self.items).into();
     }
 
     pub fn end(&mut self, response: &Value) {

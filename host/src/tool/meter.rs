@@ -1,100 +1,156 @@
 //! A time limit for schema validation.
 //!
 //! Schemas are untrusted and validation runs outside the sandbox, where a few `$ref`s under an
-//! `anyOf` can take exponential time. So each costly part of a schema gets a keyword that fails
-//! once time is up, which unwinds the search.
+//! `anyOf` can take exponential time. So each costly part of a schema is put behind a keyword that
+//! unwinds the check once time is up. A match cannot be stopped, so its worst cost is judged first.
 
 use std::{
     cell::Cell,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     time::{Duration, Instant},
 };
 
 use jsonschema::{
     Keyword, PatternOptions, ValidationError, Validator,
-    json::{JsonText, JsonTextNode},
+    json::{JsonText, JsonTextNode, Node},
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+
+use super::pattern;
 
 /// Many times what the largest honest value takes.
 const LIMIT: Duration = Duration::from_secs(2);
-const STEPS_BETWEEN_CLOCK_READS: u32 = 256;
-const KEYWORD: &str = "x-ptc-meter";
+/// About as many steps of matching as fit in that time, at worst.
+const LONGEST_MATCH: u64 = 1 << 28;
+/// What any other costly part counts for.
+const STEPS: u64 = 256;
+const STEPS_BETWEEN_CLOCK_READS: u64 = 1 << 16;
+pub(super) const KEYWORD: &str = "x-ptc-meter";
 
 #[derive(Clone, Copy, Default)]
 struct Spent {
-    steps: u32,
+    steps: u64,
     since: Option<Instant>,
-    too_long: bool,
 }
 
 thread_local! {
     static SPENT: Cell<Spent> = Cell::default();
 }
 
-struct Meter;
+fn spend(matching: u64) {
+    let mut spent = SPENT.get();
+    spent.steps = spent.steps.saturating_add(matching).saturating_add(STEPS);
+    if spent.steps >= STEPS_BETWEEN_CLOCK_READS {
+        spent.steps = 0;
+        let elapsed = spent.since.get_or_insert_with(Instant::now).elapsed();
+        if matching > LONGEST_MATCH || elapsed > LIMIT {
+            resume_unwind(Box::new(()));
+        }
+    }
+    SPENT.set(spent);
+}
+
+struct Meter {
+    /// Of the pattern behind it, or 0.
+    width: u64,
+}
 
 impl<'i> Keyword<'i, JsonText> for Meter {
-    fn is_valid(&self, _: JsonTextNode<'i>) -> bool {
-        let mut spent = SPENT.get();
-        spent.steps = spent.steps.wrapping_add(1);
-        if spent.steps.is_multiple_of(STEPS_BETWEEN_CLOCK_READS) {
-            spent.too_long = spent.since.get_or_insert_with(Instant::now).elapsed() > LIMIT;
-        }
-        SPENT.set(spent);
-        !spent.too_long
+    fn is_valid(&self, instance: JsonTextNode<'i>) -> bool {
+        let text = (self.width > 0).then(|| instance.as_string()).flatten();
+        spend(self.width.saturating_mul(text.map_or(0, |text| text.len() as u64)));
+        true
     }
 
     fn validate(&self, instance: JsonTextNode<'i>) -> Result<(), ValidationError<'i>> {
-        if self.is_valid(instance) { Ok(()) } else { Err(ValidationError::custom("out of time")) }
+        self.is_valid(instance);
+        Ok(())
     }
 }
 
-pub(super) fn compile(schema: &Value) -> Result<Validator<JsonText>, String> {
-    let mut schema = schema.clone();
-    add_meters(&mut schema);
-    jsonschema::options_for::<JsonText>()
-        .offline()
-        .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000))
-        .with_keyword(KEYWORD, |_, _, _| Ok(Box::new(Meter)))
-        .build(&schema)
-        .map_err(|error| crate::text::shorten(&error.to_string(), 300).into())
+#[derive(Debug)]
+pub(super) struct Metered {
+    validator: Validator<JsonText>,
+    /// Of all the patterns for keys, which no keyword can be put in front of.
+    key_width: u64,
 }
 
-/// Runs a check with a validator from [`compile`].
-pub(super) fn within_limit(check: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
-    SPENT.take();
-    let verdict = check();
-    if SPENT.take().too_long {
-        return Err(format!("checking it against the schema takes more than {LIMIT:?}"));
+impl Metered {
+    pub fn compile(schema: &Value) -> Result<Self, String> {
+        let (mut schema, mut key_width) = (schema.clone(), 0);
+        add_meters(&mut schema, &mut key_width);
+        let validator = jsonschema::options_for::<JsonText>()
+            .offline()
+            .with_pattern_options(PatternOptions::regex())
+            .with_keyword(KEYWORD, |_, width, _| {
+                Ok(Box::new(Meter { width: width.as_u64().unwrap_or(0) }))
+            })
+            .build(&schema)
+            .map_err(|error| crate::text::shorten(&error.to_string(), 300).into_owned())?;
+        Ok(Self { validator, key_width })
     }
-    verdict
+
+    /// Runs a check of a value that is `bytes` long.
+    pub fn within_limit(
+        &self,
+        bytes: usize,
+        check: impl FnOnce(&Validator<JsonText>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        SPENT.take();
+        let verdict = catch_unwind(AssertUnwindSafe(|| {
+            spend(self.key_width.saturating_mul(bytes as u64));
+            check(&self.validator)
+        }));
+        verdict.map_err(|_| format!("checking it against the schema takes more than {LIMIT:?}"))?
+    }
 }
 
-fn add_meters(schema: &mut Value) {
-    const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
+/// Returns whether a pattern was left out, for the tool itself to enforce.
+fn add_meters(schema: &mut Value, key_width: &mut u64) -> bool {
     let fields = match schema {
-        Value::Array(items) => return items.iter_mut().for_each(add_meters),
-        Value::Object(fields) => fields,
-        _ => return,
-    };
-    for (name, value) in fields.iter_mut() {
-        // A literal must stay as it is, unless a reference could use it as a schema.
-        if !matches!(&**name, "const" | "enum") || value.to_string().contains("ef\":") {
-            add_meters(value);
+        Value::Array(items) => {
+            return items.iter_mut().fold(false, |any, item| add_meters(item, key_width) | any);
         }
+        Value::Object(fields) => fields,
+        _ => return false,
+    };
+    let mut loosened = false;
+    fields.retain(|name, value| {
+        // A literal must stay as it is, unless a reference could use it as a schema.
+        let is_literal = matches!(&**name, "const" | "enum") && !looks_like_schema(value);
+        let inside = !is_literal && add_meters(value, key_width);
+        loosened |= inside;
+        // Under these, a looser part would make the whole stricter.
+        !(inside && matches!(&**name, "not" | "oneOf" | "if"))
+    });
+    let keys = fields.get("patternProperties").and_then(Value::as_object);
+    let widths = keys.into_iter().flat_map(Map::keys).map(|key| pattern::width(key));
+    *key_width = widths.map(|it| it.unwrap_or(u64::MAX)).fold(*key_width, u64::saturating_add);
+    guard(fields) | loosened
+}
+
+fn looks_like_schema(literal: &Value) -> bool {
+    let text = literal.to_string();
+    ["ef\":", "\"pattern\":", "\"patternProperties\":"].iter().any(|key| text.contains(key))
+}
+
+/// Moves a schema's costly keywords behind a meter, since keywords side by side are checked in no
+/// set order. Returns whether its pattern was left out.
+fn guard(fields: &mut Map<String, Value>) -> bool {
+    let width = fields.get("pattern").and_then(Value::as_str).map(pattern::width);
+    let mut steps = vec![json!({ KEYWORD: width.flatten() })];
+    if width == Some(None) {
+        fields.remove("pattern");
     }
-    let mut steps = vec![json!({ KEYWORD: true })];
-    for name in REFERENCES {
-        // Behind the meter, since keywords side by side are checked in no set order.
+    for name in ["$ref", "$dynamicRef", "$recursiveRef", "pattern"] {
         if fields.get(name).is_some_and(Value::is_string) {
             steps.push(json!({ name: fields.remove(name) }));
         }
     }
     let branches = |name: &&str| fields.get(*name).is_some_and(Value::is_array);
-    let costly = steps.len() > 1
-        || ["allOf", "anyOf", "oneOf"].iter().any(branches)
-        || fields.get("pattern").is_some_and(Value::is_string);
+    let costly = steps.len() > 1 || ["allOf", "anyOf", "oneOf"].iter().any(branches);
     if costly && let Value::Array(all) = fields.entry("allOf").or_insert(json!([])) {
         all.extend(steps);
     }
+    width == Some(None)
 }

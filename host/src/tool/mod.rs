@@ -4,6 +4,7 @@ mod call;
 pub(crate) mod json;
 mod meter;
 mod outcome;
+pub(crate) mod pattern;
 mod schema;
 mod spec;
 pub(crate) mod wrap;

@@ -8,7 +8,7 @@ use jsonschema::json::{JsonText, JsonTextNode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
-use super::meter;
+use super::meter::{self, Metered};
 use crate::text::shorten;
 
 type Validator = jsonschema::Validator<JsonText>;
@@ -24,7 +24,7 @@ pub struct Schema {
     #[serde(skip)]
     value: OnceLock<Arc<Value>>,
     #[serde(skip)]
-    validator: OnceLock<Result<Arc<Validator>, String>>,
+    validator: OnceLock<Result<Arc<Metered>, String>>,
 }
 
 impl Schema {
@@ -48,17 +48,17 @@ impl Schema {
         self.value.get_or_init(|| Arc::new(parse()))
     }
 
-    fn validator(&self) -> Result<&Validator, String> {
-        let build = || meter::compile(self.value()).map(Arc::new);
+    fn validator(&self) -> Result<&Metered, String> {
+        let build = || Metered::compile(self.value()).map(Arc::new);
         self.validator.get_or_init(build).as_deref().map_err(Clone::clone)
     }
 
     /// Says where and how `json` does not fit.
     pub(crate) fn check(&self, json: &str) -> Result<(), String> {
-        let validator = self.validator()?;
+        let metered = self.validator()?;
         let document =
             JsonText::parse(json.as_bytes()).map_err(|e| format!("it is not JSON: {e}"))?;
-        meter::within_limit(|| match validator.is_valid(document.root()) {
+        metered.within_limit(json.len(), |validator| match validator.is_valid(document.root()) {
             true => Ok(()),
             false => Err(complaints(validator, document.root())),
         })
@@ -72,9 +72,59 @@ fn complaints(validator: &Validator, instance: JsonTextNode<'_>) -> String {
             path => format!("`{}`", shorten(path, 200)),
         };
         let complaint = error.masked_with(&place).to_string();
+        let complaint = match complaint.contains(meter::KEYWORD) {
+            true => format!("{place} is of a form that the schema rules out"),
+            false => complaint,
+        };
         let placed = complaint.contains(&place) || place == "the value";
         let complaint = shorten(&complaint, 600);
         if placed { complaint.into_owned() } else { format!("in {place}: {complaint}") }
     });
     complaints.collect::<Vec<_>>().join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn check(schema: Value, value: Value) -> Result<(), String> {
+        Schema::new(schema).unwrap().check(&value.to_string())
+    }
+
+    fn is_too_slow(checked: Result<(), String>) -> bool {
+        checked.is_err_and(|why| why.contains("takes more than"))
+    }
+
+    #[test]
+    fn a_pattern_is_enforced_unless_it_needs_backtracking() {
+        assert!(check(json!({"pattern": "^a"}), json!("b")).unwrap_err().contains("^a"));
+        assert_eq!(check(json!({"pattern": "^a"}), json!("a".repeat(1 << 20))), Ok(()));
+        assert_eq!(check(json!({"pattern": "(?=a)"}), json!("b")), Ok(()));
+        assert_eq!(check(json!({"not": {"pattern": "(?=a)"}}), json!("b")), Ok(()));
+        let ruled_out = check(json!({"not": {"pattern": "a"}}), json!("a")).unwrap_err();
+        assert_eq!(ruled_out, "the value is of a form that the schema rules out");
+    }
+
+    #[test]
+    fn a_match_that_could_outlast_the_limit_is_not_begun() {
+        let (wide, long) = ("a[ab]{2000}c", "ab".repeat(100_000));
+        assert!(is_too_slow(check(json!({"pattern": wide}), json!(long))));
+        assert!(!is_too_slow(check(json!({"pattern": wide}), json!("ab"))));
+        let keys = json!({"patternProperties": {wide: false}});
+        assert!(is_too_slow(check(keys.clone(), json!({long: 1}))));
+        assert_eq!(check(keys, json!({"ab": 1})), Ok(()));
+    }
+
+    #[test]
+    fn references_that_double_at_each_step_are_given_up_on() {
+        let step =
+            |n: u32| json!({"anyOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); 2]});
+        let mut steps: Value = (0..60).map(|n| (n.to_string(), step(n))).collect();
+        steps["60"] = json!({"type": "string"});
+        let schema = json!({"$ref": "#/$defs/0", "$defs": steps});
+        assert!(is_too_slow(check(schema.clone(), json!(1))));
+        assert_eq!(check(schema, json!("a")), Ok(()));
+    }
 }

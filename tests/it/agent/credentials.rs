@@ -82,13 +82,14 @@ fn a_key_goes_only_to_its_own_endpoint_and_is_never_shown() {
 
 #[test]
 fn a_placeholder_key_is_not_cut_out_of_results() {
-    let service = calling([call("a", "get_demand", sku())]);
-    let project =
-        inventory("").env("OPENAI_BASE_URL", service.endpoint()).env("OPENAI_API_KEY", "sku");
+    for config in ["", "model.key.env = 'OPENAI_API_KEY'"] {
+        let service = calling([call("a", "get_demand", sku())]);
+        let project = inventory(config).env("OPENAI_BASE_URL", service.endpoint());
 
-    service.run(&project, PLAIN).exits(0);
+        service.run(&project.env("OPENAI_API_KEY", "sku"), PLAIN).exits(0);
 
-    assert_eq!(service.outputs()[0]["sku"], "sku_123");
+        assert_eq!(service.outputs()[0]["sku"], "sku_123");
+    }
 }
 
 #[test]
@@ -147,4 +148,17 @@ fn each_entra_credential_gets_a_token_for_a_foundry_project() {
         assert_eq!(header(&service, "authorization"), ["Bearer entra-token"]);
         assert_eq!(service.seen()[0].path, "/api/projects/p/openai/v1/responses");
     }
+}
+
+#[test]
+fn an_authority_with_an_unknown_certificate_is_named_with_the_cure() {
+    let (authority, service) = (Web::ok(), Service::script([done()]));
+    let secured = Secured::new(&authority.origin);
+    let project = azure(Project::new(), service.origin())
+        .env("AZURE_AUTHORITY_HOST", &secured.origin)
+        .env("AZURE_TENANT_ID", "tenant")
+        .env("AZURE_CLIENT_ID", "app")
+        .env("AZURE_CLIENT_SECRET", "shh");
+
+    project.run(GO).exits(1).says("certificate").says("ca_file");
 }

@@ -138,3 +138,30 @@ fn a_long_thread_is_compacted_but_never_across_a_program() {
     assert_eq!(kinds(&requests[4]["input"]), "compaction message");
     assert_eq!(elsewhere.requests()[0]["input"][0]["content"], "1");
 }
+
+#[test]
+fn a_prompt_too_long_for_the_model_costs_no_earlier_turn() {
+    let service = Service::answering(|request| match request.to_string().contains("huge") {
+        true => Reply::error(400, json!({"code": "context_length_exceeded", "message": "No."})),
+        false => done(),
+    });
+    let project = Project::new();
+
+    for (prompt, code) in [("1", 0), ("2", 0), ("huge", 1), ("3", 0)] {
+        turn(&service, &project, prompt).exits(code);
+    }
+
+    let last = service.requests().pop().unwrap();
+    let prompts: Vec<_> = input(&last).iter().filter_map(|it| it["content"].as_str()).collect();
+    assert_eq!(prompts, ["1", "2", "3"]);
+}
+
+#[test]
+fn a_forced_tool_is_forced_only_at_the_start_of_a_turn() {
+    let service = calling([call("a", "get_demand", sku())]);
+
+    service.run(&inventory("[model]\nextra = { tool_choice = 'required' }"), PLAIN).exits(0);
+
+    let choices: Vec<_> = service.requests().iter().map(|it| it["tool_choice"].clone()).collect();
+    assert_eq!(choices, ["required", "auto"]);
+}

@@ -67,3 +67,16 @@ async fn input_can_neither_add_tools_nor_ask_for_a_call() {
     }
     assert!(service.seen().is_empty());
 }
+
+#[tokio::test]
+async fn turns_that_were_left_out_to_no_avail_are_still_in_the_conversation() {
+    let full = || Reply::error(400, json!({"code": "context_length_exceeded", "message": "No."}));
+    let service = Service::script([done(), full(), full(), done()]);
+    let mut conversation = host().await.conversation(None, None).await.unwrap();
+
+    for prompt in ["1", "huge", "2"] {
+        conversation.run(Run::new(prompt).model(model(&service))).await.unwrap();
+    }
+
+    assert_eq!(conversation.prompts().collect::<Vec<_>>(), ["1", "2"]);
+}

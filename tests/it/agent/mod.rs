@@ -20,7 +20,7 @@ use std::{thread::sleep, time::Duration};
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, Web, service::*};
+use crate::support::{Project, Ran, Web, probe, service::*};
 
 const HOSTED: &[&str] = &["run", "--programs", "hosted", "go"];
 const PLAIN: &[&str] = &["run", "--programs", "off", "go"];
@@ -28,12 +28,6 @@ const PLAIN: &[&str] = &["run", "--programs", "off", "go"];
 /// A project with the inventory tools, and more configuration.
 fn inventory(more: &str) -> Project {
     Project::new().config(&format!("{more}\n[plugins.inventory]\nfrom = 'builtin:inventory'"))
-}
-
-/// A project with the test plugin. `more` starts inside the plugin's table.
-fn probe(more: &str) -> Project {
-    Project::new()
-        .config(&format!("[plugins.probe]\nfrom = '$REPO/tests/plugins/probe.wasm'\n{more}"))
 }
 
 /// A project whose `http` tool can change things at `world`.

@@ -93,6 +93,7 @@ fn a_stored_agents_function_calls_run_here() {
     let service = calling([call("a", "get_demand", sku())]);
 
     inventory("[model.agent]\nname = 'sales'\nversion = '2'")
+        .env("FOUNDRY_MODEL", "another")
         .run(&["run", "--endpoint", &service.endpoint(), "go"])
         .exits(0);
 

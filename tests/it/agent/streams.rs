@@ -148,7 +148,10 @@ fn a_model_that_refuses_an_optional_field_is_asked_without_it() {
         ),
         Reply::error(
             400,
-            json!({"code": "invalid_function_parameters", "message": "Invalid schema."}),
+            json!({
+            "code": "invalid_function_parameters", "param": "tools[0].parameters",
+            "message": "Invalid schema for `output_schema`.",
+            }),
         ),
         done(),
     ]);

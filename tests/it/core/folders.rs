@@ -145,3 +145,40 @@ fn a_grant_that_could_undo_the_sandbox_is_a_configuration_error() {
     let cache = project.path("cache");
     project.env("XDG_CACHE_HOME", cache).run(&["tools"]).exits(2).says("change the code cache");
 }
+
+#[test]
+fn a_grant_cannot_cover_what_an_mcp_server_runs() {
+    for command in ["['out/server']", "['sh', 'out/server']"] {
+        let grants = |folder| {
+            format!(
+                "dirs = [{{ path = '{folder}', at = '/d', write = true }}]\n\
+                 [mcp.s]\ncommand = {command}\ntools = ['*']\noptional = true"
+            )
+        };
+        let project = probe(&grants("out")).file("out/server", "");
+        project.run(&["tools"]).exits(2).says("change an MCP server's file");
+        configure(project, &grants("other")).run(&["tools"]).exits(0);
+    }
+}
+
+#[test]
+fn a_link_cannot_be_moved_to_where_it_would_lead_out() {
+    for op in ["link", "rename"] {
+        let project = probe("dirs = [{ path = 'out', at = '/out', write = true }]");
+        let project = project.file("out/a/plain", "");
+        symlink("../ptc.toml", project.path("out/a/link")).unwrap();
+        let lift = |name| json!({ "op": op, "path": format!("/out/a/{name}"), "to": "/out/top" });
+
+        assert_eq!(project.call("fs", lift("link"))["code"], "denied");
+        assert_eq!(names(&project, "out"), ["a"]);
+        assert_works(&project.call("fs", lift("plain")));
+    }
+}
+
+#[test]
+fn only_so_many_listings_are_held_at_once() {
+    let project = probe("dirs = [{ path = 'in', at = '/in' }]").file("in/a", "");
+    let hold = |count| project.call("listings", json!({ "path": "/in/a", "count": count }));
+    assert_fails(&hold(65), "out_of_memory", "64 folder listings");
+    assert_eq!(hold(64)["result"], 64);
+}

@@ -124,3 +124,24 @@ fn a_raw_socket_is_refused_even_to_a_granted_port() {
     project.call("http", json!({ "url": format!("http://{address}") }));
     assert!(listener.accept().is_ok());
 }
+
+#[test]
+fn a_guests_own_timeout_ends_its_request_and_not_its_call() {
+    let silent = Web::start(Router::new().fallback(std::future::pending::<()>));
+    let ask = |web: &Web, ms: u64| {
+        let port: u16 = web.origin.rsplit(':').next().unwrap().parse().unwrap();
+        granted(web, "").call("impatient", json!({ "port": port, "ms": ms }))
+    };
+    assert_fails(&ask(&silent, 50), "failed", "Timeout");
+    assert_eq!(ask(&Web::ok(), 20_000)["result"], 200);
+}
+
+#[test]
+fn the_host_holds_no_method_of_any_length() {
+    let web = Web::ok();
+    let send = |length| {
+        granted(&web, "").call("http", json!({ "url": web.url("/"), "method": "X".repeat(length) }))
+    };
+    assert_eq!(send(100_000)["code"], "failed");
+    assert_fails(&send(10), "denied", "is not granted");
+}

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{assert_fails, assert_works, configure, probe};
+use crate::support::Project;
 
 #[test]
 fn an_instance_starts_with_nothing_but_its_grants() {
@@ -86,4 +87,20 @@ fn what_a_guest_prints_is_bounded_and_harmless() {
 
     let said = project.run(&["call", "say", r#"{"text": "\u001b[2Jhello"}"#]).says("hello");
     assert!(!said.stderr.contains('\u{1b}'), "{said:?}");
+}
+
+#[test]
+fn memory_that_could_not_grow_is_not_charged() {
+    let component = r#"(component
+        (core module $code (memory 1 2)
+            (func (export "grow") (result i32) (local $tries i32)
+                (loop $again
+                    (drop (memory.grow (i32.const 16)))
+                    (local.set $tries (i32.add (local.get $tries) (i32.const 1)))
+                    (br_if $again (i32.lt_u (local.get $tries) (i32.const 1000))))
+                (memory.size)))
+        (core instance $core (instantiate $code))
+        (func (export "grow") (result u32) (canon lift (core func $core "grow"))))"#;
+    let project = Project::new().file("grow.wasm", wat::parse_str(component).unwrap());
+    assert_eq!(project.run(&["--tools", "grow.wasm", "call", "grow"]).json(), json!({"result": 1}));
 }

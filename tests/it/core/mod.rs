@@ -15,16 +15,7 @@ mod values;
 
 use serde_json::Value;
 
-use crate::support::Project;
-
-/// A project with the probe plugin. `rest` continues its table.
-fn probe(rest: &str) -> Project {
-    configure(Project::new(), rest)
-}
-
-fn configure(project: Project, rest: &str) -> Project {
-    project.config(&format!("[plugins.probe]\nfrom = '$REPO/tests/plugins/probe.wasm'\n{rest}"))
-}
+use crate::support::{configure, probe};
 
 #[track_caller]
 fn assert_fails(result: &Value, code: &str, saying: &str) {

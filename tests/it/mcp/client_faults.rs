@@ -120,3 +120,19 @@ fn a_server_that_has_no_initialize_is_discovered() {
     let meta = &mock.received("tools/call")[0]["_meta"];
     assert_eq!(meta["io.modelcontextprotocol/protocolVersion"], "2026-07-28");
 }
+
+#[test]
+fn a_call_that_has_begun_is_not_sent_from_its_start_again() {
+    let mock = Mock::meddling([tool("pay")], |request, _| {
+        let begun = json!({ "resultType": "input_required", "requestState": "half" });
+        let challenge = (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")]);
+        (request["method"] == "tools/call").then(|| match request["params"].get("requestState") {
+            None => result(request, begun),
+            Some(_) => challenge.into_response(),
+        })
+    });
+
+    let ended = Project::new().config(&mock.config("s")).call("s_pay", json!({}));
+
+    assert_eq!((&ended["code"], mock.received("tools/call").len()), (&json!("interrupted"), 2));
+}

@@ -81,11 +81,12 @@ fn a_server_that_died_is_started_again_but_its_call_is_not_repeated() {
 #[test]
 #[cfg(target_os = "linux")]
 fn no_process_outlives_the_host() {
-    let endings: [fn(Peer); 2] = [Peer::finish, |mut peer| {
-        signal("TERM", &peer.child.id().to_string());
+    fn stop(mut peer: Peer, name: &str) {
+        signal(name, &peer.child.id().to_string());
         let _open = peer.child.stdin.take();
         peer.child.wait().unwrap();
-    }];
+    }
+    let endings: [fn(Peer); 3] = [Peer::finish, |it| stop(it, "TERM"), |it| stop(it, "HUP")];
     for end in endings {
         let project = project("wrapper.sh", "inherit_env = ['PATH']");
         let mut peer = Peer::start(&project, &[]);

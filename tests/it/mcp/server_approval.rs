@@ -120,3 +120,44 @@ fn a_question_that_is_never_answered_holds_up_no_other() {
 
     assert_eq!(log(&project), "a");
 }
+
+#[test]
+fn a_call_that_comes_back_with_no_answer_is_asked_about_again() {
+    let project = project();
+    let mut peer = Peer::spawn(&project, &[]);
+    let mut asked = attempt(&mut peer, "fs", &append("a"), None);
+    asked["result"]["inputRequests"] = json!({});
+
+    let asked = attempt(&mut peer, "fs", &append("a"), Some((&asked, "accept")));
+    assert_eq!(log(&project), "");
+    attempt(&mut peer, "fs", &append("a"), Some((&asked, "accept")));
+
+    assert_eq!(log(&project), "a");
+}
+
+#[test]
+fn programs_that_wait_leave_room_for_others() {
+    let project = project();
+    let mut peer = Peer::spawn(&project, &[]);
+    let mut run = |code: &str| attempt(&mut peer, "run_program", &json!({ "code": code }), None);
+
+    let ends: Vec<_> = (0..70).map(|_| run(&format!("await tools.fs({})", append("a")))).collect();
+
+    let waiting = ends.iter().filter(|end| end["result"]["resultType"] == "input_required");
+    assert_eq!(waiting.count(), 16);
+    assert!(ends[69].to_string().contains("nobody to ask"), "{}", ends[69]);
+    assert_eq!(text(&run("1 + 1")["result"])["output"], "2");
+}
+
+#[test]
+fn cancelling_a_call_takes_its_form_away() {
+    let project = project();
+    let mut peer = Peer::spawn(&project, &[]).initialize(json!({ "elicitation": {} }));
+    let id = peer.send("tools/call", json!({ "name": "fs", "arguments": append("a") }));
+    let (question, method) = (peer.read(), "notifications/cancelled");
+
+    peer.write(json!({ "jsonrpc": "2.0", "method": method, "params": { "requestId": id } }));
+
+    let told = peer.read();
+    assert_eq!((&told["method"], &told["params"]["requestId"]), (&json!(method), &question["id"]));
+}

@@ -187,3 +187,18 @@ async fn hanging_up_on_a_call_with_no_session_stops_its_guest() {
     // There is one permit, so this is answered only if the guest has given it back.
     assert_eq!(data(server.call("counter")).await, json!({ "count": 1 }));
 }
+
+#[tokio::test]
+async fn a_browser_is_told_that_a_listed_page_may_call() {
+    let project = with_keys("[serve]\norigins = ['https://app.example']");
+    let server = Listening::start(&project, &[]);
+    for (page, allowed) in [("https://app.example", true), ("https://other.example", false)] {
+        let (client, request) = server.call("counter").header("origin", page).build_split();
+        let mut request = request.unwrap();
+        *request.method_mut() = reqwest::Method::OPTIONS;
+
+        let reply = client.execute(request).await.unwrap();
+
+        assert_eq!(reply.headers().contains_key("access-control-allow-origin"), allowed);
+    }
+}

@@ -7,13 +7,7 @@ mod limits;
 
 use serde_json::Value;
 
-use crate::support::Project;
-
-/// A project with the test plugin. `more` starts inside the plugin's table.
-fn probe(more: &str) -> Project {
-    Project::new()
-        .config(&format!("[plugins.probe]\nfrom = '$REPO/tests/plugins/probe.wasm'\n{more}"))
-}
+use crate::support::{Project, probe};
 
 /// The report of a program.
 fn exec(project: &Project, code: &str) -> Value {

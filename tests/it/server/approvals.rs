@@ -56,3 +56,19 @@ async fn a_caller_who_is_no_approver_cannot_approve_even_its_own() {
     let record = project.run(&["audit", "--json"]).json();
     assert_eq!((&record["user"], &record["approver"]), (&json!("bob"), &json!("ann")));
 }
+
+#[tokio::test]
+async fn an_approved_run_still_holds_back_an_answer_that_does_not_fit_its_schema() {
+    let (world, service) = (Web::ok(), programmer());
+    let (project, mut request) = setting(&world);
+    let server = Server::start(&project, &service);
+    for (kind, streamed) in [("string", false), ("number", true)] {
+        let format = json!({"type": "json_schema", "name": "it", "schema": {"type": kind}});
+        request["text"] = json!({ "format": format });
+        let waiting = server.created("ann", request.clone()).await;
+
+        let events = server.events("ann", answering(&waiting, true)).await;
+
+        assert_eq!(events.iter().any(|event| event["delta"] == "200"), streamed, "{events:?}");
+    }
+}

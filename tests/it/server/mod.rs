@@ -83,6 +83,14 @@ impl Server {
         response
     }
 
+    async fn events(&self, caller: &str, mut request: Value) -> Vec<Value> {
+        request["stream"] = true.into();
+        let sent = self.by(caller, Method::POST, "/v1/responses").json(&request).send();
+        let body = sent.await.unwrap().text().await.unwrap();
+        let data = body.lines().filter_map(|line| line.strip_prefix("data: "));
+        data.map(|json| serde_json::from_str(json).unwrap()).collect()
+    }
+
     async fn retrieve(&self, caller: &str, response: &Value) -> (u16, Value) {
         answer(self.by(caller, Method::GET, &path_of(response))).await
     }

@@ -188,3 +188,51 @@ async fn the_same_listener_serves_direct_calls_and_mcp() {
     );
     assert_eq!(answer(mcp("nobody").json(&hello)).await.0, 401);
 }
+
+#[tokio::test]
+async fn a_history_that_is_sent_again_still_has_the_hosts_calls() {
+    let [own, clients] = [call("a", "echo", json!({"value": 1})), call("b", "weather", json!({}))];
+    let service = Service::script([[own].into(), [clients].into(), [say("cold")].into()]);
+    let project = project("", "");
+    let server = Server::start(&project, &service);
+    let tools = json!([{"type": "function", "name": "weather"}]);
+    let asked = server.created("bob", json!({"input": "go", "tools": tools})).await;
+
+    let output = json!({"type": "function_call_output", "call_id": "b", "output": "-3"});
+    let history = json!([{"role": "user", "content": "go"}, asked["output"][0], output]);
+    let response = server.created("bob", json!({"input": history, "tools": tools})).await;
+
+    assert_eq!(text(&response), "cold");
+    assert_eq!(outputs(&service.requests()[2]), [json!({"value": 1}), json!(-3)]);
+}
+
+#[tokio::test]
+async fn another_caller_who_sends_that_history_gets_nothing_of_the_thread() {
+    let [own, clients] = [call("a", "echo", json!({"value": 1})), call("b", "weather", json!({}))];
+    let service = Service::script([[own].into(), [clients].into(), [say("cold")].into()]);
+    let project = project("", "");
+    let server = Server::start(&project, &service);
+    let tools = json!([{"type": "function", "name": "weather"}]);
+    let asked = server.created("bob", json!({"input": "go", "tools": tools})).await;
+
+    let output = json!({"type": "function_call_output", "call_id": "b", "output": "-3"});
+    server.created("ann", json!({"input": [asked["output"][0], output], "tools": tools})).await;
+
+    assert_eq!(outputs(&service.requests()[2]), [json!(-3)]);
+}
+
+#[tokio::test]
+async fn the_models_errors_keep_their_meaning_however_they_were_reported() {
+    let in_stream = |code| Reply::events(&[json!({"type": "error", "code": code, "message": "."})]);
+    let project = project("", "[model]\nretries = 0");
+    for (reply, status, code) in [
+        (in_stream("rate_limit_exceeded"), 429, "rate_limit_exceeded"),
+        (in_stream("context_length_exceeded"), 400, "context_length_exceeded"),
+        (Reply::error(429, json!({"code": "insufficient_quota"})), 502, "server_error"),
+    ] {
+        let service = Service::script([reply]);
+        let (got, body) =
+            Server::start(&project, &service).create("bob", json!({"input": "go"})).await;
+        assert_eq!((got, &body["error"]["code"]), (status, &json!(code)));
+    }
+}

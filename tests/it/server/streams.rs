@@ -2,14 +2,6 @@
 
 use super::*;
 
-async fn events(server: &Server, mut request: Value) -> Vec<Value> {
-    request["stream"] = true.into();
-    let sent = server.by("bob", Method::POST, "/v1/responses").json(&request).send();
-    let body = sent.await.unwrap().text().await.unwrap();
-    let data = body.lines().filter_map(|line| line.strip_prefix("data: "));
-    data.map(|json| serde_json::from_str(json).unwrap()).collect()
-}
-
 fn kinds(events: &[Value]) -> String {
     let kinds = events.iter().map(|event| &event["type"].as_str().unwrap()["response.".len()..]);
     kinds.collect::<Vec<_>>().join(" ")
@@ -20,7 +12,7 @@ async fn an_answer_streams_as_the_api_does() {
     let (project, service) = (project("", ""), programmer());
     let server = Server::start(&project, &service);
 
-    let events = events(&server, json!({"input": "'a\\nb'"})).await;
+    let events = server.events("bob", json!({"input": "'a\\nb'"})).await;
 
     let expected = "created in_progress output_item.added content_part.added output_text.delta \
                     output_text.done content_part.done output_item.done completed";
@@ -39,7 +31,7 @@ async fn text_that_turns_out_not_to_be_the_answer_is_marked_and_left_out() {
         Service::script([[aside, call("a", "counter", json!({}))].into(), [say("One.")].into()]);
     let project = project("", "");
 
-    let events = events(&Server::start(&project, &service), json!({"input": "go"})).await;
+    let events = Server::start(&project, &service).events("bob", json!({"input": "go"})).await;
 
     let done: Vec<_> =
         events.iter().filter(|event| event["type"] == "response.output_item.done").collect();
@@ -56,7 +48,7 @@ async fn a_failure_ends_the_stream_as_one() {
     )]);
     let project = project("", "");
 
-    let events = events(&Server::start(&project, &service), json!({"input": "go"})).await;
+    let events = Server::start(&project, &service).events("bob", json!({"input": "go"})).await;
 
     assert_eq!(kinds(&events), "created in_progress failed");
     assert!(events[2]["response"]["error"]["message"].as_str().unwrap().contains("too warm"));
@@ -98,7 +90,7 @@ async fn every_kind_of_ending_fits_the_apis_schema() {
     let own = json!({"type": "function", "name": "own", "parameters": {"type": "object"}, "strict": false});
 
     for status in ["completed", "completed", "completed", "completed", "incomplete", "failed"] {
-        let events = events(&server, json!({"input": "go", "tools": [own]})).await;
+        let events = server.events("bob", json!({"input": "go", "tools": [own]})).await;
         assert_eq!(events.last().unwrap()["response"]["status"], status);
         events.iter().for_each(|event| assert!(schema.is_valid(event), "{event}"));
     }

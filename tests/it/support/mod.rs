@@ -6,7 +6,7 @@ pub mod service;
 mod terminal;
 mod web;
 
-pub use project::{Project, Ran, repository, shared};
+pub use project::{Project, Ran, configure, probe, repository, shared};
 pub use secured::Secured;
 pub use terminal::Terminal;
 pub use web::{Seen, Web};

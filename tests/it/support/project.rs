@@ -22,6 +22,16 @@ pub fn shared(path: &str) -> PathBuf {
     Path::new(&folder).join(path)
 }
 
+/// A project with the test plugin. `more` starts inside the plugin's table.
+pub fn probe(more: &str) -> Project {
+    configure(Project::new(), more)
+}
+
+/// Gives `project` the configuration of [`probe`] in place of its own.
+pub fn configure(project: Project, more: &str) -> Project {
+    project.config(&format!("[plugins.probe]\nfrom = '$REPO/tests/plugins/probe.wasm'\n{more}"))
+}
+
 pub struct Project {
     root: TempDir,
     env: Vec<(OsString, OsString)>,

@@ -7,10 +7,10 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use regex::RegexSet;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::repair;
 use crate::{
+    digest,
     error::usage,
     text::{closest, one_line, shorten},
     tool::{Callers, MAX_NAME_LENGTH, ToolSpec},
@@ -131,7 +131,7 @@ fn our_name(server: &str, original: &str, uses: &HashMap<String, usize>) -> Stri
     let clashes = uses[&name] > 1 && identifier(original) != original;
     if clashes || name.len() > MAX_NAME_LENGTH {
         name.truncate(MAX_NAME_LENGTH - HASH_DIGITS - 1);
-        let hash = hex::encode(Sha256::digest(format!("{server}\0{original}")));
+        let hash = digest::hex(format!("{server}\0{original}"));
         name = format!("{name}_{}", &hash[..HASH_DIGITS]);
     }
     name

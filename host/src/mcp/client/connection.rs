@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rmcp::{
     RoleClient, ServiceError,
     model::{
-        CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest,
-        ListToolsRequest, PaginatedRequestParams, ProtocolVersion,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
+        ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion,
     },
     service::{
         ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
@@ -17,7 +17,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::{sync::RwLock, time::timeout};
 
-use super::{endpoint::Endpoint, fault, process::Process};
+use super::{
+    endpoint::Endpoint,
+    fault::{self, Fault},
+    process::Process,
+};
 
 /// A result comes twice, as text and as data, so this is several times the limit on output.
 pub(super) const LONGEST_MESSAGE: usize = 64 << 20;
@@ -66,11 +70,20 @@ impl Connection {
         self.service.try_read().is_ok_and(|service| !service.is_transport_closed())
     }
 
-    pub async fn call(
-        &self,
-        params: CallToolRequestParams,
-    ) -> Result<CallToolResult, ServiceError> {
-        self.service.read().await.call_tool(params).await
+    /// A server may answer with a state, for the call to be sent again with. It has begun by then.
+    pub async fn call(&self, mut params: CallToolRequestParams) -> Result<CallToolResult, Fault> {
+        let service = self.service.read().await;
+        params.request_state = match service.call_tool_once(params.clone()).await? {
+            CallToolResponse::Complete(result) => return Ok(result),
+            CallToolResponse::InputRequired(more) if more.request_state.is_some() => {
+                more.request_state
+            }
+            _ => return Err(ServiceError::UnexpectedResponse.into()),
+        };
+        service.call_tool(params).await.map_err(|error| match error.into() {
+            Fault::NeverRan(cause) => Fault::Lost(cause),
+            fault => fault,
+        })
     }
 
     /// The end of what its process wrote to stderr, as a clause to add to a message.
@@ -128,6 +141,9 @@ async fn list_tools(service: &Service) -> Result<Vec<Value>> {
         next_cursor: Option<String>,
     }
 
+    // Only the revisions with no `initialize` say that an empty cursor is one like any other.
+    let empty_means_none =
+        service.peer_info().is_none_or(|server| server.protocol_version.has_initialize());
     let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
     loop {
         let params = PaginatedRequestParams::default().with_cursor(cursor.clone());
@@ -141,7 +157,8 @@ async fn list_tools(service: &Service) -> Result<Vec<Value>> {
             tools.len() <= MOST_TOOLS && bytes <= MOST_LISTED_BYTES,
             "the list is past {MOST_TOOLS} tools or {MOST_LISTED_BYTES} bytes",
         );
-        let Some(next) = page.next_cursor.filter(|next| !next.is_empty()) else { return Ok(tools) };
+        let next = page.next_cursor.filter(|next| !(empty_means_none && next.is_empty()));
+        let Some(next) = next else { return Ok(tools) };
         ensure!(cursor.as_ref() != Some(&next), "it gives the same page again and again");
         cursor = Some(next);
     }

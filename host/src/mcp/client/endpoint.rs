@@ -8,12 +8,12 @@ use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::connection::LONGEST_MESSAGE;
 use crate::{
     config::{McpSecret, McpServerConfig, TextOr},
+    digest,
     error::usage,
     net::{self, Network},
     secret::Secrets,
@@ -50,8 +50,7 @@ impl Endpoint {
 
     pub fn source(&self) -> Source {
         let url = self.config.url.as_ref().map(Url::to_string);
-        let digest = Sha256::digest(url.unwrap_or_else(|| self.config.command.join("\0")));
-        let digest = format!("sha256:{}", hex::encode(digest));
+        let digest = digest::labelled(url.unwrap_or_else(|| self.config.command.join("\0")));
         Source { kind: SourceKind::Mcp, name: self.name.clone(), digest }
     }
 

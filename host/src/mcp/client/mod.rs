@@ -14,6 +14,7 @@ mod result;
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
+pub(crate) use process::files_run;
 use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -89,7 +90,7 @@ impl Server {
             let connection = self.connection().await?;
             let fault = match connection.call(params.clone()).await {
                 Ok(result) => return result::outcome(result),
-                Err(error) => Fault::from(error),
+                Err(fault) => fault,
             };
             if matches!(fault, Fault::NeverRan(_) | Fault::Lost(_)) {
                 self.forget(&connection).await;

@@ -109,6 +109,13 @@ impl Group {
     }
 }
 
+/// The files that starting a server runs or may run: its program, and arguments that name one.
+pub(crate) fn files_run(config: &McpServerConfig) -> Vec<PathBuf> {
+    let Some((program, arguments)) = config.command.split_first() else { return Vec::new() };
+    let named = arguments.iter().map(|word| config.cwd.join(word)).filter(|path| path.is_file());
+    named.chain(locate(program, &config.cwd, &[])).collect()
+}
+
 /// Searches the server's `PATH` if it is given one, and the host's otherwise.
 fn locate(program: &str, folder: &Path, env: &[(&str, OsString)]) -> Option<PathBuf> {
     if program.contains(std::path::is_separator) {

@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::tool::Schema;
+use crate::tool::{Schema, pattern};
 
 const LARGEST_SCHEMA: usize = 256 << 10;
 
@@ -91,7 +91,7 @@ fn is_unusable(keyword: &str, value: &Value) -> bool {
         // Flags in drafts 3 and 4.
         "required" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_boolean(),
         // Look-around, which zod puts in every e-mail address, cannot be matched in linear time.
-        "pattern" => Schema::new(json!({ "pattern": value })).is_err(),
+        "pattern" => value.as_str().is_none_or(|text| pattern::width(text).is_none()),
         _ => false,
     }
 }

@@ -10,34 +10,37 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
     model::{
-        CallToolResponse, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-        ElicitationSchema, ErrorData, InputRequest, InputRequiredResult, InputResponses,
+        CallToolResponse, ElicitResult, ErrorData, InputRequest, InputRequiredResult,
+        InputResponses,
     },
     service::RequestContext,
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Offer, reply::reply};
+use super::{
+    Offer,
+    question::{Asker, PATIENCE, Question},
+    reply::reply,
+};
 use crate::{
-    approval::{ApprovalRequest, Approver, Verdict},
     dispatch::{Halt, Session},
-    text::one_line,
+    program,
+    sandbox::PROGRAMS_AT_ONCE,
     tool::Outcome,
 };
 
-/// How long a person has to answer.
-const PATIENCE: Duration = Duration::from_secs(600);
 /// A client's calls that may wait for a person at once. More are denied.
 const MOST_WAITING: usize = 256;
+/// A program keeps its instance while it waits, so most places must be left for others.
+const MOST_WAITING_PROGRAMS: usize = PROGRAMS_AT_ONCE / 4;
 /// Enough for a call that nobody approved to put its denial on record.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
@@ -58,6 +61,7 @@ pub(super) struct Elicitor {
     offer: Arc<Offer>,
     session: Session,
     seats: Arc<Semaphore>,
+    program_seats: Arc<Semaphore>,
     parked: Arc<ParkedCalls>,
 }
 
@@ -77,8 +81,9 @@ struct Parked {
 
 impl Elicitor {
     pub fn new(offer: Arc<Offer>, session: Session) -> Self {
-        let seats = Arc::new(Semaphore::new(MOST_WAITING));
-        Self { offer, session, seats, parked: Arc::default() }
+        let [seats, program_seats] =
+            [MOST_WAITING, MOST_WAITING_PROGRAMS].map(|seats| Arc::new(Semaphore::new(seats)));
+        Self { offer, session, seats, program_seats, parked: Arc::default() }
     }
 
     pub async fn start(
@@ -111,7 +116,10 @@ impl Elicitor {
             let cause = "`requestState` has expired or is not this call's; call again without it";
             return Err(ErrorData::invalid_params(cause, None));
         };
-        asked.answer(replies.get(QUESTION).and_then(|reply| ElicitResult::deserialize(reply).ok()));
+        match replies.get(QUESTION).and_then(|reply| ElicitResult::deserialize(reply).ok()) {
+            Some(reply) => asked.answer(&reply),
+            None => return Ok(self.park(running, asked).into()),
+        }
         self.drive(running, context).await
     }
 
@@ -126,25 +134,25 @@ impl Elicitor {
                 ended = &mut running.work => break ended,
                 Some(question) = running.questions.recv() => question,
             };
-            running.seat = running.seat.or_else(|| self.seats.clone().try_acquire_owned().ok());
+            let is_program = running.tool == program::TOOL_NAME;
+            let seats = if is_program { &self.program_seats } else { &self.seats };
+            running.seat = running.seat.or_else(|| seats.clone().try_acquire_owned().ok());
             if running.seat.is_none() {
                 continue;
             }
             if context.protocol_version().is_some_and(|version| !version.has_initialize()) {
                 return Ok(self.park(running, question).into());
             }
-            let asking =
-                context.peer.create_elicitation_with_timeout(question.form(), Some(PATIENCE));
             tokio::select! {
                 ended = &mut running.work => break ended,
-                reply = asking => question.answer(reply.ok()),
+                () = question.put_to(&context.peer) => {}
             }
         };
         reply(&self.session, ended).map(Into::into)
     }
 
     fn park(&self, mut running: Running, asked: Question) -> InputRequiredResult {
-        let form = InputRequest::Elicitation(ElicitRequest::new(asked.form()));
+        let form = InputRequest::Elicitation(asked.form());
         let state = uuid::Uuid::new_v4().to_string();
         let result =
             InputRequiredResult::new(Some([(QUESTION.into(), form)].into()), Some(state.clone()));
@@ -165,50 +173,5 @@ async fn expire(calls: Weak<ParkedCalls>, state: String) {
         expiry.detach();
         drop((asked, questions));
         _ = tokio::time::timeout(LAST_WORDS, work).await;
-    }
-}
-
-/// Dropping it means no.
-struct Question {
-    request: ApprovalRequest,
-    approve: oneshot::Sender<()>,
-}
-
-impl Question {
-    /// A form with no fields: the person accepts or declines.
-    fn form(&self) -> ElicitRequestParams {
-        let ApprovalRequest { tool, arguments, grants, reason, .. } = &self.request;
-        let mut lines = vec![format!("Allow `{tool}`?"), format!("Arguments: {}", arguments.get())];
-        lines.extend(grants.iter().map(|grant| format!("It can touch: {grant}")));
-        lines.push(format!("Asked because: {reason}"));
-        ElicitRequestParams::FormElicitationParams {
-            meta: None,
-            message: lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n"),
-            requested_schema: ElicitationSchema::new(Default::default()),
-        }
-    }
-
-    fn answer(self, reply: Option<ElicitResult>) {
-        if reply.is_some_and(|reply| reply.action == ElicitationAction::Accept) {
-            _ = self.approve.send(());
-        }
-    }
-}
-
-struct Asker {
-    name: String,
-    sender: mpsc::UnboundedSender<Question>,
-}
-
-#[async_trait]
-impl Approver for Asker {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    async fn decide(&self, request: &ApprovalRequest) -> Verdict {
-        let (approve, approved) = oneshot::channel();
-        _ = self.sender.send(Question { request: request.clone(), approve });
-        approved.await.map_or(Verdict::No, |()| Verdict::Once)
     }
 }

@@ -20,6 +20,7 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
 use tokio::sync::SetOnce;
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
 use super::{
     Offer,
@@ -63,6 +64,17 @@ pub(crate) fn router(offer: Offer, address: SocketAddr, approves: Approves) -> R
     Router::new().route(PATH, any(answer)).with_state(Arc::new(door))
 }
 
+/// Lets the pages in `[serve] origins` call. It goes outside authentication, since a browser asks
+/// with no key first.
+pub(crate) fn cors(config: &ServeConfig) -> CorsLayer {
+    let origins = config.origins.iter().map(|url| url.origin().ascii_serialization());
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::list(origins.filter_map(|origin| origin.parse().ok())))
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(Any)
+}
+
 fn own_names(address: SocketAddr) -> impl Iterator<Item = String> {
     let listening = match address {
         _ if address.ip().is_unspecified() => None,
@@ -94,6 +106,8 @@ impl Door {
             let mut sessions = LocalSessionManager::default();
             // Answers kept for resuming are held in memory, and all scanned at every message.
             sessions.session_config.completed_cache_ttl = Duration::ZERO;
+            // So no client is invited to resume, only to find nothing.
+            sessions.session_config.sse_retry = None;
             let sessions = Arc::new(sessions);
             let (factory, config) = (move || Ok(handler.clone()), self.config.clone());
             let service = StreamableHttpService::new(factory, sessions.clone(), config);

@@ -9,6 +9,7 @@ pub(crate) mod http;
 mod lines;
 mod message;
 mod offer;
+mod question;
 mod reply;
 pub(crate) mod stdio;
 

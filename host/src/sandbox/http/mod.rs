@@ -4,8 +4,9 @@
 //! grants, never the configuration.
 
 mod clients;
+pub(super) mod lengths;
 
-use std::{error::Error as _, sync::Arc};
+use std::{error::Error as _, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 pub(super) use clients::Clients;
@@ -29,6 +30,9 @@ use crate::{
 /// that the host cannot read.
 const REMOVED_HEADERS: [&str; 4] =
     ["accept-encoding", "x-http-method", "x-http-method-override", "x-method-override"];
+
+/// The host holds two such pieces for each body that is being written.
+const BODY_CHUNK: usize = 64 << 10;
 
 type Sending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
@@ -101,17 +105,21 @@ impl WasiHttpHooks for Outbound {
         false
     }
 
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        BODY_CHUNK
+    }
+
     fn send_request(
         &mut self,
         request: Request<WasiBody>,
-        _: Option<RequestOptions>,
+        options: Option<RequestOptions>,
         _: Sending<()>,
     ) -> Sending<(Response<WasiBody>, Sending<()>)> {
         let access = self.0.clone().ok_or(Error::HttpRequestDenied);
         let checked = access.and_then(|access| Ok((access.check(&request)?, access)));
         Box::new(async move {
             let ((url, reach), access) = checked?;
-            let response = access.send(url, reach, request).await?;
+            let response = access.send(url, reach, request, options.unwrap_or_default()).await?;
             Ok((response, Box::new(async { Ok(()) }) as Sending<()>))
         })
     }
@@ -163,6 +171,7 @@ impl Access {
         url: Url,
         reach: Reach,
         request: Request<WasiBody>,
+        options: RequestOptions,
     ) -> Result<Response<WasiBody>, Error> {
         let (http::request::Parts { method, mut headers, .. }, body) = request.into_parts();
         self.charge(url.as_str().len() + size_of_headers(&headers))?;
@@ -183,8 +192,13 @@ impl Access {
         }
         let client = self.clients.get(&url, reach).map_err(|_| Error::ConfigurationError)?;
         let request = client.request(method.clone(), url.clone()).headers(headers).body(whole);
-        match request.send().await {
-            Ok(response) => self.receive(response, method == Method::HEAD),
+        // Connections are pooled, so the time for making one cannot be kept apart.
+        let connecting = options.connect_timeout.unwrap_or_default();
+        let patience = options.first_byte_timeout.map(|wait| wait.saturating_add(connecting));
+        match within(patience, request.send()).await? {
+            Ok(response) => {
+                self.receive(response, method == Method::HEAD, options.between_bytes_timeout)
+            }
             Err(error) => {
                 let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
                 if causes.any(|cause| cause.is::<clients::NotPublic>()) {
@@ -207,6 +221,7 @@ impl Access {
         self: Arc<Self>,
         response: reqwest::Response,
         bodiless: bool,
+        patience: Option<Duration>,
     ) -> Result<Response<WasiBody>, Error> {
         self.charge(size_of_headers(response.headers()))?;
         let mut head = Response::new(());
@@ -225,12 +240,19 @@ impl Access {
                 head.headers_mut().remove(header::CONTENT_LENGTH);
             }
         }
-        let reader = BodyReader { access: self, response: Some(response), held: Vec::new() };
+        let reader =
+            BodyReader { access: self, response: Some(response), held: Vec::new(), patience };
         let frames = stream::try_unfold(reader, |mut reader| async move {
             Ok(reader.next().await?.map(|chunk| (Frame::data(chunk), reader)))
         });
         Ok(head.map(|()| StreamBody::new(frames).boxed_unsync()))
     }
+}
+
+/// `patience` is the guest's own. The call's deadline holds in any case.
+async fn within<T>(patience: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
+    let ended = tokio::time::timeout(patience.unwrap_or(Duration::MAX), work).await;
+    ended.map_err(|_| Error::ConnectionReadTimeout)
 }
 
 fn size_of_headers(headers: &HeaderMap) -> usize {
@@ -244,12 +266,14 @@ struct BodyReader {
     response: Option<reqwest::Response>,
     /// The end of what has come, which could be the start of a secret.
     held: Vec<u8>,
+    patience: Option<Duration>,
 }
 
 impl BodyReader {
     async fn next(&mut self) -> Result<Option<Bytes>, Error> {
         while let Some(response) = &mut self.response {
-            let chunk = response.chunk().await.map_err(|_| Error::HttpResponseIncomplete)?;
+            let chunk = within(self.patience, response.chunk()).await?;
+            let chunk = chunk.map_err(|_| Error::HttpResponseIncomplete)?;
             self.access.charge(chunk.as_ref().map_or(0, Bytes::len))?;
             let Some(redactor) = &self.access.redactor else { return Ok(chunk) };
             let settled = if let Some(chunk) = chunk {

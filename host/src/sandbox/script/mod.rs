@@ -109,7 +109,7 @@ impl Interpreter {
         let sandbox = self.sandbox.clone();
         let load = move || sandbox.load_embedded("js-runtime", RUNTIME);
         let component = tokio::task::spawn_blocking(load).await??;
-        let mut linker = Linker::new(self.sandbox.engine());
+        let mut linker = Linker::new(&self.sandbox.engine);
         wit::Runtime::add_to_linker::<_, HasSelf<_>>(&mut linker, |listening| listening)?;
         linker.define_unknown_imports_as_traps(&component)?;
         let pages = component.resources_required().and_then(|needs| needs.max_initial_memory_size);
