@@ -91,6 +91,9 @@ def compare() -> None:
             rounds = [[milliseconds(side, times) for side in sides] for _ in range(ROUNDS)]
             our, their = map(statistics.median, zip(*rounds, strict=True))
             print(f"  {name}: {our:.3f} ms; Monty {their:.3f} ms; {their / our:.1f}x")
+        ping = partial(ours, server, line("ping", {}, 1))
+        floor = statistics.median(milliseconds(ping, 200) for _ in range(ROUNDS))
+        print(f"  of which an empty round trip over MCP: {floor:.3f} ms")
 
 
 def main() -> None:

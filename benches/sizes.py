@@ -6,13 +6,14 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from mcp_stdio import PROBE, Server, distinct_plugins, line, started
 
-HOST = os.environ["PTC_HOST"]
+HOST = os.path.abspath(os.environ["PTC_HOST"])
 BYTES = (800, 8_000, 80_000, 800_000, 8_000_000)
 FOREIGN = PROBE.with_name("foreign.wasm")
 CONFIG = f"""
@@ -53,10 +54,42 @@ def over_mcp(server: Server, tool: str, arguments: object) -> Callable[[], None]
     return run
 
 
-def over_http(url: str, arguments: object) -> Callable[[], object]:
-    request = urllib.request.Request(url, json.dumps(arguments).encode(), {"api-key": "key"})
+def over_http(url: str, body: object, more: dict[str, str] | None = None) -> Callable[[], object]:
+    kinds = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    headers = {"api-key": "key", **kinds, **(more or {})}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     return lambda: opener.open(request).read()
+
+
+def over_mcp_http(url: str, arguments: object) -> Callable[[], object]:
+    version = "2026-07-28"
+    meta = {"protocolVersion": version, "clientCapabilities": {}}
+    named = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+    call = line("tools/call", {"name": "echo", "arguments": arguments, "_meta": named}, 1)
+    headers = {"mcp-protocol-version": version, "mcp-method": "tools/call", "mcp-name": "echo"}
+    return over_http(url, json.loads(call), headers)
+
+
+@contextmanager
+def serving(flags: list[str]) -> Iterator[str]:
+    """The base URL of a server."""
+    serve = [HOST, "serve", "--json", "--listen", "0", *flags]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as gateway:
+        try:
+            assert gateway.stdout
+            yield json.loads(gateway.stdout.readline())["url"]
+        finally:
+            gateway.terminate()
+
+
+def as_client(config: list[str]) -> list[str]:
+    """Flags for a host that uses another as its MCP server."""
+    path = Path(config[1]).with_name("client.toml")
+    inner = json.dumps([HOST, "mcp", *config])
+    rest = 'tools = ["echo"]\napproval = "never"\ninherit_env = ["HOME", "XDG_STATE_HOME"]'
+    path.write_text(f"[mcp.inner]\ncommand = {inner}\n{rest}")
+    return ["--config", str(path)]
 
 
 def text(size: int) -> dict[str, str]:
@@ -104,14 +137,20 @@ def doors(config: list[str]) -> None:
             calls[:3],
             program("for (let i = 0; i < n; i++) await tools.counter()"),
         )
-    serve = [HOST, "serve", "--json", "--listen", "0", *config]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as gateway:
-        try:
-            assert gateway.stdout
-            url = json.loads(gateway.stdout.readline())["url"] + "/tools/echo"
-            row("server, bytes echoed", BYTES, lambda n: over_http(url, text(n)))
-        finally:
-            gateway.terminate()
+    with serving(config) as url:
+        row("server, bytes echoed", BYTES, lambda n: over_http(f"{url}/tools/echo", text(n)))
+        mcp = url.replace("/v1", "/mcp")
+        row("MCP over HTTP, bytes echoed", BYTES, lambda n: over_mcp_http(mcp, text(n)))
+    row(
+        "an MCP server's tool, bytes echoed",
+        BYTES,
+        lambda n: command(["call", "inner_echo", "-", *as_client(config)], json.dumps(text(n))),
+    )
+    row(
+        "exec, bytes of source",
+        BYTES[:4],
+        lambda n: command(["exec", "-"], "let n = 0;\n" + "n += 1;\n" * (n // 8)),
+    )
 
 
 def main() -> None:
@@ -120,11 +159,10 @@ def main() -> None:
         config = Path(scratch, "ptc.toml")
         config.write_text(CONFIG)
         doors(["--config", str(config)])
-        row(
-            "tools, plugins of three tools",
-            (3, 33, 333),
-            lambda n: command(["tools", "--tools", distinct_plugins(Path(scratch, str(n)), n)]),
-        )
+        folders = {3 * n: distinct_plugins(Path(scratch, str(n)), n) for n in (3, 33, 333)}
+        row("tools, tools", [*folders], lambda n: command(["tools", "--tools", folders[n]]))
+        one = ["call", "get_invent000", '{"sku": "sku_123"}']
+        row("call, tools loaded", [*folders], lambda n: command([*one, "--tools", folders[n]]))
         with started([HOST, "mcp", "--tools", str(PROBE)]) as server:
             sizes = []
             for _ in range(10):

@@ -59,7 +59,7 @@ pub(super) fn text<'a>(text: &'a str, redactor: Option<&Redactor>) -> Cow<'a, st
     redactor.map_or(text.into(), |redactor| redactor.text(text))
 }
 
-fn output(tool: &Tool, mut text: String, limits: &Limits, redactor: Option<&Redactor>) -> Outcome {
+fn output(tool: &Tool, text: String, limits: &Limits, redactor: Option<&Redactor>) -> Outcome {
     let size = ByteSize(text.len() as u64);
     if size > limits.output {
         return Err(FailureCode::OutputTooLarge.because(format!(
@@ -70,8 +70,7 @@ fn output(tool: &Tool, mut text: String, limits: &Limits, redactor: Option<&Reda
     let not_json = |error| {
         FailureCode::InvalidOutput.because(format!("the result is not valid JSON: {error}"))
     };
-    json::settle(&mut text).map_err(not_json)?;
-    let output = Output::from_json(text).map_err(not_json)?;
+    let output = Output::settled(text).map_err(not_json)?;
     if let Some(schema) = &tool.spec.output {
         let described = match tool.source.kind {
             // A server's pictures come beside the result that its schema describes.

@@ -41,7 +41,7 @@ impl Sandbox {
         let (blocks, deadline) = (!call.folders().is_empty(), Instant::now() + limits.timeout);
         let (sandbox, plugin, secrets) = (self.clone(), plugin.clone(), secrets.clone());
         let guest_trace = trace.clone();
-        let guest = async move {
+        let guest = Box::pin(async move {
             let _permit = permit;
             let grants = call.grants();
             let outbound =
@@ -52,7 +52,7 @@ impl Sandbox {
             store.data_mut().outbound = outbound;
             store.data_mut().folders = Folders::open(call.folders(), store.data())?;
             invoke(&code, &plugin.description.tools[index], &call, &mut store).await
-        };
+        });
         Ok(trace.report(worker::run(guest, blocks, deadline, &limits).await))
     }
 }
@@ -67,7 +67,9 @@ async fn invoke(
         (Code::World(plugin), _) => {
             world::call(plugin, store, &tool.spec.name, &call.arguments().text).await?
         }
-        (Code::Functions(linked), Some(export)) => call_export(linked, export, call, store).await?,
+        (Code::Functions(linked), Some(export)) => {
+            Box::pin(call_export(linked, export, call, store)).await?
+        }
         (Code::Functions(_), None) => return Err(missing_export()),
     };
     if !tool.wrapped && json.trim_start().starts_with('{') {

@@ -170,8 +170,9 @@ impl Plugin {
                 let mut store = Guest::store(sandbox, limits, deadline, trace.clone(), None);
                 store.set_hostcall_fuel(MAX_DESCRIPTION_BYTES);
                 let describe = async move { world::describe(&plugin, &mut store).await };
-                let declared =
-                    worker::run(describe, false, deadline, &limits).await.map_err(|failure| {
+                let declared = worker::run(Box::pin(describe), false, deadline, &limits)
+                    .await
+                    .map_err(|failure| {
                         let failure = trace.explain(failure);
                         faulty(&format!("it cannot describe its tools: {}", failure.error))
                     })?;

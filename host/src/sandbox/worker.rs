@@ -5,7 +5,7 @@
 
 use std::{panic::AssertUnwindSafe, task::Poll, time::Instant};
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use tokio::{runtime::Handle, sync::oneshot};
 
 use crate::{
@@ -16,13 +16,13 @@ use crate::{
 /// `blocks` is for a guest with folders, whose file reads hold their thread. Dropping the future
 /// stops the guest.
 pub(super) async fn run<T: Send + 'static>(
-    guest: impl Future<Output = Result<T, ToolFailure>> + Send + 'static,
+    guest: BoxFuture<'static, Result<T, ToolFailure>>,
     blocks: bool,
     deadline: Instant,
     limits: &Limits,
 ) -> Result<T, ToolFailure> {
     let crashed = || FailureCode::Crashed.because("the tool made the sandbox fail");
-    let mut guest = Box::pin(AssertUnwindSafe(guest).catch_unwind());
+    let mut guest = AssertUnwindSafe(guest).catch_unwind();
     if !blocks && let Poll::Ready(result) = futures::poll!(&mut guest) {
         return result.map_err(|_| crashed())?;
     }

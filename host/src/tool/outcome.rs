@@ -5,13 +5,27 @@ use std::{borrow::Cow, fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::json;
+
 /// A tool's result, or why there is none.
 pub type Outcome = Result<Output, ToolFailure>;
 
 /// A tool's result as JSON text, so that every digit survives. A plugin's is always an object.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Output(Arc<RawValue>);
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "Box<RawValue>")]
+pub struct Output(Arc<Box<str>>);
+
+impl From<Box<RawValue>> for Output {
+    fn from(json: Box<RawValue>) -> Self {
+        Self(Arc::new(json.into()))
+    }
+}
+
+impl Serialize for Output {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.parse::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(out)
+    }
+}
 
 /// A picture in a result's `_images`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,12 +37,19 @@ pub(crate) struct Image {
 
 impl Output {
     pub(crate) fn from_json(json: String) -> serde_json::Result<Self> {
-        Ok(Self(RawValue::from_string(json)?.into()))
+        RawValue::from_string(json).map(Self::from)
+    }
+
+    /// As [`Self::from_json`], for untrusted text. See [`json::settle`].
+    pub(crate) fn settled(mut json: String) -> serde_json::Result<Self> {
+        json::settle(&mut json)?;
+        let is_padded = json.trim().len() < json.len();
+        Ok(Self(Arc::new(if is_padded { json.trim().into() } else { json.into() })))
     }
 
     /// The JSON text.
     pub fn json(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// Reads the result into a Rust type.

@@ -27,6 +27,10 @@ fn p19_no_number_changes_on_the_way_to_or_from_a_tool() {
             ("await tools.echo({ value: [undefined] })", "undefined"),
             ("await tools.echo({ value: new Date(NaN) })", "invalid Date"),
             ("await tools.echo({ value: { f() {} } })", "function"),
+            ("await tools.echo({ value: Math })", "Math"),
+            ("await tools.echo({ value: new Array(2 ** 32 - 1) })", "undefined"),
+            ("const value = {}; value.it = value; await tools.echo({ value })", "circular"),
+            ("await tools.echo({ get value() { throw new Error('mine') } })", "mine"),
         ],
     );
 }
@@ -38,6 +42,18 @@ fn a_result_is_what_json_parse_would_give() {
         const odd = JSON.parse('{"__proto__": {"é\\n": ["語\\ud83d\\ude00", null, true, 1e300, 4294967296, []]}, "": {}}');
         const { value } = await tools.echo({ value: [many, odd, many] });
         JSON.stringify(value) === JSON.stringify([many, odd, many]) && Object.hasOwn(value[1], "__proto__")"#;
+    assert_outputs(&[(code, "true")]);
+}
+
+#[test]
+fn arguments_are_what_json_stringify_would_give() {
+    let code = r#"
+        const hidden = Object.defineProperty({ a: 1 }, "toJSON", { value: () => "hidden" });
+        const texts = [...Array(500)].map((_, n) => `text ${n % 170}`);
+        const values = [{ b: [1, -2, "\"\0é😀", null, true], 2: {}, 1: [] }, texts, hidden,
+            Object.assign([1], { toJSON: () => 2 }), { a: undefined }, [0.5, 2 ** 40], new Date(0)];
+        const echoes = await Promise.all(values.map((value) => tools.echo({ value })));
+        JSON.stringify(echoes.map((echo) => echo.value)) === JSON.stringify(values)"#;
     assert_outputs(&[(code, "true")]);
 }
 

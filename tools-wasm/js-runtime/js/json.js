@@ -128,5 +128,5 @@ export function argumentsJson(tool, args) {
     }
     return value;
   }
-  return stringify(args ?? {}, check);
+  return native.plainJson(args ?? {}, Object.prototype) ?? stringify(args ?? {}, check);
 }

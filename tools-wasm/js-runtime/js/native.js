@@ -18,6 +18,7 @@
  *   toolNames(): string[],
  *   random(): number,
  *   numbersWouldChange(json: string): boolean,
+ *   plainJson(value: unknown, prototype: object): string | undefined,
  *   formatDecimal(digits: string, locale: string, options: DecimalOptions): string,
  *   collator(locale: string, sensitivity: string): (a: string, b: string) => number,
  *   parseUrl(input: string, base: string | undefined): string | undefined,

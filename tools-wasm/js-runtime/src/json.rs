@@ -9,24 +9,37 @@ use rquickjs::{
 };
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-/// Records repeat their keys, so this many are remembered, by a hash.
-const KEYS_KEPT: usize = 64;
+use crate::numbers;
 
-/// No call here can fail: the host traps the instance before its memory runs out.
+/// Records repeat their keys and many short values, so this many of each are remembered, by a hash.
+const KEPT: usize = 64;
+const LONGEST_KEPT_VALUE: usize = 24;
+
+/// None if a number would change. No call here can fail: the host traps the instance before its
+/// memory runs out.
 pub fn parse<'js>(ctx: &Ctx<'js>, json: &str) -> Option<Value<'js>> {
-    let mut builder = Builder { ctx: ctx.as_raw().as_ptr(), keys: [None; KEYS_KEPT] };
+    let (keys, texts) = ([None; KEPT], [None; KEPT]);
+    let mut builder = Builder { ctx: ctx.as_raw().as_ptr(), keys, texts, has_doubles: false };
     let built = builder.deserialize(&mut serde_json::Deserializer::from_str(json));
     for (_, atom) in builder.keys.into_iter().flatten() {
         // SAFETY: the builder holds one reference to each.
         unsafe { qjs::JS_FreeAtom(builder.ctx, atom) };
     }
+    for (_, text) in builder.texts.into_iter().flatten() {
+        // SAFETY: as above.
+        unsafe { qjs::JS_FreeValue(builder.ctx, text) };
+    }
     // SAFETY: the value is new, and of this context.
-    built.ok().map(|value| unsafe { Value::from_raw(ctx.clone(), value) })
+    let built = unsafe { Value::from_raw(ctx.clone(), built.ok()?) };
+    (!builder.has_doubles || !numbers::would_change(json.as_bytes())).then_some(built)
 }
 
 struct Builder<'de> {
     ctx: *mut JSContext,
-    keys: [Option<(&'de str, JSAtom)>; KEYS_KEPT],
+    keys: [Option<(&'de str, JSAtom)>; KEPT],
+    texts: [Option<(&'de str, JSValue)>; KEPT],
+    /// Numbers that are not small integers.
+    has_doubles: bool,
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Builder<'de> {
@@ -54,19 +67,35 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
     }
 
     fn visit_u64<E: serde::de::Error>(self, value: u64) -> Result<JSValue, E> {
-        self.visit_f64(value as f64)
+        value.try_into().map_or_else(|_| self.visit_f64(value as f64), |it| Ok(small(it)))
     }
 
     fn visit_i64<E: serde::de::Error>(self, value: i64) -> Result<JSValue, E> {
-        self.visit_f64(value as f64)
+        value.try_into().map_or_else(|_| self.visit_f64(value as f64), |it| Ok(small(it)))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<JSValue, E> {
+        self.has_doubles = true;
         Ok(unsafe { qjs::JS_NewNumber(self.ctx, value) })
     }
 
     fn visit_str<E>(self, text: &str) -> Result<JSValue, E> {
         Ok(unsafe { qjs::JS_NewStringLen(self.ctx, text.as_ptr().cast(), text.len() as _) })
+    }
+
+    fn visit_borrowed_str<E: serde::de::Error>(self, text: &'de str) -> Result<JSValue, E> {
+        if text.len() > LONGEST_KEPT_VALUE {
+            return self.visit_str(text);
+        }
+        let slot = slot_of(text);
+        if let Some((_, value)) = self.texts[slot].filter(|(kept, _)| *kept == text) {
+            return Ok(unsafe { qjs::JS_DupValue(self.ctx, value) });
+        }
+        let value = (&mut *self).visit_str(text)?;
+        if let Some((_, old)) = self.texts[slot].replace((text, value)) {
+            unsafe { qjs::JS_FreeValue(self.ctx, old) };
+        }
+        Ok(unsafe { qjs::JS_DupValue(self.ctx, value) })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<JSValue, A::Error> {
@@ -91,14 +120,20 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
     }
 }
 
+fn small(integer: i32) -> JSValue {
+    qjs::JS_MKVAL(qjs::JS_TAG_INT, integer)
+}
+
+fn slot_of(text: &str) -> usize {
+    text.bytes().fold(0_usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % KEPT
+}
+
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Builder<'de> {
     fn with_atom(&mut self, Key(key): Key<'de>, using: impl FnOnce(*mut JSContext, JSAtom)) {
-        let hash =
-            key.bytes().fold(0_usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        let slot = &mut self.keys[hash % KEYS_KEPT];
+        let slot = &mut self.keys[slot_of(&key)];
         if let Some((_, atom)) = slot.filter(|(kept, _)| *kept == key) {
             return using(self.ctx, atom);
         }

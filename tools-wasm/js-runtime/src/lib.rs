@@ -4,6 +4,7 @@ mod json;
 mod locale;
 mod native;
 mod numbers;
+mod plain;
 mod source;
 mod web;
 
@@ -82,8 +83,7 @@ impl Guest for Machine {
 
     fn resume(number: u64, succeeded: bool, json: String) -> Status {
         step(|ctx| {
-            let plain = (!numbers::would_change(json.as_bytes())).then(|| json::parse(ctx, &json));
-            let value: Value = match plain.flatten() {
+            let value: Value = match json::parse(ctx, &json) {
                 Some(value) => value,
                 None => call(ctx, "parseExactly", (json,))?,
             };

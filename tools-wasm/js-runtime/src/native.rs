@@ -9,7 +9,7 @@ use std::{
 use fastrand::Rng;
 use rquickjs::{Ctx, Object, Result, function::Func};
 
-use crate::{Status, locale, numbers, ptc::program::requests, web};
+use crate::{Status, locale, numbers, plain, ptc::program::requests, web};
 
 thread_local! {
     static RANDOM: RefCell<Rng> = const { RefCell::new(Rng::with_seed(0)) };
@@ -57,6 +57,7 @@ pub fn install(ctx: &Ctx) -> Result<()> {
     native.set("toolNames", Func::from(requests::tool_names))?;
     native.set("random", Func::from(|| RANDOM.with_borrow_mut(Rng::f64)))?;
     native.set("numbersWouldChange", Func::from(numbers_would_change))?;
+    native.set("plainJson", Func::from(plain::json))?;
     native.set("formatDecimal", Func::from(locale::format_decimal))?;
     native.set("collator", Func::from(locale::collator))?;
     native.set("parseUrl", Func::from(web::parse_url))?;

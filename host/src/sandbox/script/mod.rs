@@ -143,7 +143,7 @@ impl Script {
         listening.begin_step(deadline, allowance.clock, allowance.held_bytes);
         let limits = listening.as_mut().limits;
         instance.store.set_epoch_deadline(2);
-        let step = async move { Ok((instance.take(inputs).await, instance)) };
+        let step = Box::pin(async move { Ok((instance.take(inputs).await, instance)) });
         let Ok((progress, mut instance)) =
             worker::run(step, false, deadline + TIME_TO_STOP, &limits).await
         else {
