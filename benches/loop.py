@@ -109,7 +109,15 @@ def compare(url: str, rounds: int) -> None:
         print(f"  {peer:10}" + "".join(cells))
 
 
+def forget_pages(program: str) -> None:
+    """Linux maps a newly written file in larger pieces than one that it has read from disk."""
+    with open(program, "rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main() -> None:
+    forget_pages(os.environ["PTC_HOST"])
     server = ThreadingHTTPServer(("127.0.0.1", 0), Service)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as home:

@@ -19,6 +19,7 @@ use crate::{
     program::Programs,
     sandbox::Sandbox,
     secret::Secrets,
+    tool::Schema,
 };
 
 /// Makes a [`Host`].
@@ -65,6 +66,8 @@ impl HostBuilder {
     pub async fn build(self) -> Result<Host> {
         let Self { tools, config, state, approver, listener, built } = self;
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
+        // On another core, while this one sets up the sandbox and the state.
+        _ = std::thread::Builder::new().spawn(Schema::warm_up);
         let network = Network::new(&config.network)?;
         let secrets = Arc::new(Secrets::new(&config, &network));
         secrets.learn(&config).await;

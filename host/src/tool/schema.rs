@@ -36,6 +36,11 @@ impl Schema {
         Ok(schema)
     }
 
+    /// Does what the first schema would otherwise wait a millisecond for.
+    pub(crate) fn warm_up() {
+        _ = Self::new(serde_json::json!({ "type": "object" }));
+    }
+
     /// The schema as JSON text.
     pub fn json(&self) -> &RawValue {
         &self.json
