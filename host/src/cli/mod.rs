@@ -225,7 +225,8 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "ptc-host", &mut script);
-                print(&String::from_utf8(script)?);
+                // For bash, the library spells a name with a hyphen in two ways that never match.
+                print(&String::from_utf8(script)?.replace("ptc__subcmd__host", "ptc__host"));
                 Ok(ExitCode::SUCCESS)
             }
         }

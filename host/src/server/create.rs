@@ -112,11 +112,12 @@ async fn open(gateway: &Gateway, user: &User, request: &mut Request) -> ApiResul
         return open_after(gateway, user, previous, &request.input).await;
     }
     // A client's copy of a turn lacks the host's calls, which the model would then make again.
-    if let Some(Resent { response, new }) = request.resent.take().filter(|_| request.store)
-        && let Ok(opened) = open_after(gateway, user, &response.to_string(), &Input::Nothing).await
-    {
-        request.input = Input::Items(new);
-        return Ok(opened);
+    if let Some(Resent { response, new }) = request.resent.take().filter(|_| request.store) {
+        let new = Input::Items(new);
+        if let Ok(opened) = open_after(gateway, user, &response.to_string(), &new).await {
+            request.input = new;
+            return Ok(opened);
+        }
     }
     open_new(gateway, user, request.store, Vec::new()).await
 }

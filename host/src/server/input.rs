@@ -18,7 +18,7 @@ pub(crate) enum Input {
     Answers(Vec<(String, bool)>),
 }
 
-/// A history that the client sent again, up to a response of ours that called its functions.
+/// A history that the client sent again, in a turn in which a response called its functions.
 pub(crate) struct Resent {
     pub(super) response: ResponseId,
     /// What came after that response.
@@ -37,14 +37,19 @@ impl Input {
             let param = format!("input[{index}]");
             match given["type"].as_str() {
                 Some("mcp_approval_response") => answers.push(answer(&given, &param)?),
+                // One that is sent back unanswered is refused by the new input, and never ran.
+                Some("mcp_approval_request") => {}
                 kind => {
                     let is_call = kind == Some("function_call");
+                    let is_answer = given["role"] == "assistant";
                     let maker =
                         given["id"].as_str().filter(|_| is_call).and_then(ResponseId::of_call);
                     let item = plain(given, &param)?;
                     match (maker, &mut resent) {
                         (Some(maker), Some(same)) if same.response == maker => {}
                         (Some(response), _) => resent = Some(Resent { response, new: Vec::new() }),
+                        // The turn is over, and the client may have edited the earlier ones.
+                        (None, _) if is_answer => resent = None,
                         (None, Some(resent)) => resent.new.push(item.clone()),
                         (None, None) => {}
                     }
@@ -56,7 +61,11 @@ impl Input {
             (true, true) => Ok((Self::Nothing, None)),
             (false, true) => Ok((Self::Items(items), resent)),
             (true, false) => Ok((Self::Answers(answers), None)),
-            (false, false) => Err(ApiError::invalid("input", "must hold approvals by themselves")),
+            (false, false) => Err(ApiError::invalid(
+                "input",
+                "must hold approvals by themselves, with the id of the response that asked as \
+ `previous_response_id`",
+            )),
         }
     }
 }

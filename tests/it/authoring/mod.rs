@@ -87,5 +87,9 @@ fn doctor_says_whether_the_deployment_runs_hosted_programs() {
 fn doctor_reports_a_broken_configuration_and_completions_name_the_commands() {
     let ran = Project::new().config("[limits]\ntimeot = '1s'").run(&["doctor"]).says("timeout");
     assert_ne!(ran.exit, 0);
-    Project::new().run(&["completions", "bash"]).exits(0).says("doctor");
+    let tab = "COMP_WORDS=(ptc-host run --rep) COMP_CWORD=2; _ptc__host ptc-host --rep run";
+    let project = Project::new();
+    let script = project.run(&["completions", "bash"]).exits(0).stdout;
+    let project = project.file("tab", format!("{script}\n{tab}; echo $COMPREPLY"));
+    project.shell("bash tab").says("--replay");
 }

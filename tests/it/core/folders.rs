@@ -1,6 +1,9 @@
 //! Folder grants.
 
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
 
 use serde_json::{Value, json};
 
@@ -181,4 +184,16 @@ fn only_so_many_listings_are_held_at_once() {
     let hold = |count| project.call("listings", json!({ "path": "/in/a", "count": count }));
     assert_fails(&hold(65), "out_of_memory", "64 folder listings");
     assert_eq!(hold(64)["result"], 64);
+}
+
+#[test]
+fn a_file_that_is_replaced_stays_private() {
+    let project = probe("dirs = [{ path = 'out', at = '/out', write = true }]");
+    let project = project.file("out/old", "old").file("out/new", "new");
+    fs::set_permissions(project.path("out/old"), fs::Permissions::from_mode(0o600)).unwrap();
+
+    project.call("fs", json!({ "op": "rename", "path": "/out/new", "to": "/out/old" }));
+
+    assert_eq!(read(&project, "/out/old")["text"], "new");
+    assert_eq!(project.path("out/old").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -35,6 +35,13 @@ fn assert_ratio(part: f64, whole: f64, ratio: f64) {
 #[test]
 fn bars_start_at_zero_and_take_the_rows_of_a_query() {
     let table = json!({ "columns": ["region", "sales"], "rows": [["Süd", 400], ["Nord", 300]] });
+    let cut = |truncated| {
+        let mut whole = table.clone();
+        (whole["truncated"], whole["notes"]) = (json!(truncated), json!(["a note"]));
+        draw("bar", whole).0
+    };
+    assert_fails(&cut(true), "invalid_arguments", "max_rows");
+    assert_eq!(cut(false)["points"], 2);
 
     let (result, svg) = draw("bar", table);
 

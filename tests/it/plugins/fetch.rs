@@ -41,6 +41,24 @@ fn a_page_becomes_markdown_with_links_that_can_be_fetched() {
 }
 
 #[test]
+fn every_cell_of_a_table_stays_in_its_row_and_column() {
+    for (html, markdown) in [
+        (
+            "<tr><th>Name<td>A|a<tr><th>Born<td>1815",
+            "|  |  |\n| - | - |\n| Name | A\\|a |\n| Born | 1815 |",
+        ),
+        (
+            "<tr><th>Item<th colspan=2>Q<tr><th rowspan=2>A<td><td>5<tr><td colspan=2>7",
+            "| Item | Q | Q |\n| - | - | - |\n| A |  | 5 |\n| A | 7 |  |",
+        ),
+        ("<caption>C</caption><tr><td><h1>Left</h1><td>Right", "C\n\n# Left\n\nRight"),
+    ] {
+        let site = serving("text/html", format!("<table>{html}</table>"));
+        assert_eq!(fetch(&site, json!({}))["content"], markdown);
+    }
+}
+
+#[test]
 fn json_is_data_with_every_digit() {
     let site = serving("application/problem+json", r#"{"id": 9007199254740993}"#);
     assert_eq!(fetch(&site, json!({}))["json"], json!({ "id": 9007199254740993_u64 }));

@@ -190,35 +190,29 @@ async fn the_same_listener_serves_direct_calls_and_mcp() {
 }
 
 #[tokio::test]
-async fn a_history_that_is_sent_again_still_has_the_hosts_calls() {
-    let [own, clients] = [call("a", "echo", json!({"value": 1})), call("b", "weather", json!({}))];
-    let service = Service::script([[own].into(), [clients].into(), [say("cold")].into()]);
-    let project = project("", "");
-    let server = Server::start(&project, &service);
-    let tools = json!([{"type": "function", "name": "weather"}]);
-    let asked = server.created("bob", json!({"input": "go", "tools": tools})).await;
+async fn a_history_that_is_sent_again_has_the_hosts_calls_for_its_owner_alone() {
+    for (caller, seen) in [("bob", json!([{"value": 1}, -3])), ("ann", json!([-3]))] {
+        let [own, clients] = [call("a", "echo", json!({"value": 1})), call("b", "sky", json!({}))];
+        let service = Service::script([
+            [own].into(),
+            [clients].into(),
+            [say("cold")].into(),
+            [say("cold")].into(),
+        ]);
+        let project = project("", "");
+        let server = Server::start(&project, &service);
+        let tools = json!([{"type": "function", "name": "sky"}]);
+        let asked = server.created("bob", json!({"input": "go", "tools": tools})).await;
 
-    let output = json!({"type": "function_call_output", "call_id": "b", "output": "-3"});
-    let history = json!([{"role": "user", "content": "go"}, asked["output"][0], output]);
-    let response = server.created("bob", json!({"input": history, "tools": tools})).await;
-
-    assert_eq!(text(&response), "cold");
-    assert_eq!(outputs(&service.requests()[2]), [json!({"value": 1}), json!(-3)]);
-}
-
-#[tokio::test]
-async fn another_caller_who_sends_that_history_gets_nothing_of_the_thread() {
-    let [own, clients] = [call("a", "echo", json!({"value": 1})), call("b", "weather", json!({}))];
-    let service = Service::script([[own].into(), [clients].into(), [say("cold")].into()]);
-    let project = project("", "");
-    let server = Server::start(&project, &service);
-    let tools = json!([{"type": "function", "name": "weather"}]);
-    let asked = server.created("bob", json!({"input": "go", "tools": tools})).await;
-
-    let output = json!({"type": "function_call_output", "call_id": "b", "output": "-3"});
-    server.created("ann", json!({"input": [asked["output"][0], output], "tools": tools})).await;
-
-    assert_eq!(outputs(&service.requests()[2]), [json!(-3)]);
+        let output = json!({"type": "function_call_output", "call_id": "b", "output": "-3"});
+        let history = json!([{"role": "user", "content": "go"}, asked["output"][0], output]);
+        // The second time is a client's retry.
+        for sent in [2, 3] {
+            let response = server.created(caller, json!({"input": history, "tools": tools})).await;
+            assert_eq!(text(&response), "cold");
+            assert_eq!(json!(outputs(&service.requests()[sent])), seen);
+        }
+    }
 }
 
 #[tokio::test]

@@ -49,6 +49,11 @@ struct Request {
     title: Option<String>,
     x_label: Option<String>,
     y_label: Option<String>,
+    /// From `sql_query`, so that its whole result can be passed.
+    truncated: Option<bool>,
+    /// Likewise. They are not drawn.
+    #[serde(rename = "notes")]
+    _notes: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -64,6 +69,11 @@ struct Chart {
 fn make_chart(request: Request) -> Result<Chart> {
     if !Path::new(&request.path).extension().is_some_and(|it| it.eq_ignore_ascii_case("svg")) {
         return Err(invalid("`path` must end in .svg"));
+    }
+    if request.truncated == Some(true) {
+        return Err(invalid(
+            "the rows are only a part of the result; raise the query's `max_rows`",
+        ));
     }
     let plot = Plot::new(&request, &Table::new(&request.rows, request.columns.as_deref())?)?;
     let path = folders::write(&request.path, draw::svg(&plot)?.as_bytes())?;

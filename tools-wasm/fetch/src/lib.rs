@@ -3,6 +3,7 @@
 mod download;
 mod encoding;
 mod markdown;
+mod table;
 
 use ptc_tool::{Result, ToolError, bail, tool};
 use schemars::JsonSchema;

@@ -26,7 +26,6 @@ pub fn convert(html: &str, url: &Url) -> Result<(Option<String>, String)> {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
         ol_number_spacing: 1,
-        pad_table_cells: false,
         bare_pre_as_code_block: true,
         nesting_depth_limit: NestingDepthLimit::Error(DEEPEST_NESTING),
         ..Options::default()
@@ -36,6 +35,9 @@ pub fn convert(html: &str, url: &Url) -> Result<(Option<String>, String)> {
         .skip_tags(NOT_CONTENT.to_vec())
         .add_handler(vec!["a", "img"], move |handlers: &dyn Handlers, element: &Element| {
             Some(link(handlers, element, &base))
+        })
+        .add_handler(vec!["table"], |handlers: &dyn Handlers, element: &Element| {
+            Some(crate::table::convert(handlers, element))
         });
     let text = converter.build().convert(&tree);
     Ok((title, text.map_err(|why| format!("{why}; set `raw` to read the page as it is"))?))
@@ -64,6 +66,6 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> HandlerResult
     }
 }
 
-fn on_one_line(text: &str) -> String {
+pub fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -100,6 +100,9 @@ impl Display {
         self.end_text();
         match *event {
             Event::Notice(text) => self.say(format!("note: {}", harmless(text))),
+            Event::Retrying { reason, wait } if wait.is_zero() => {
+                self.say(format!("note: {}", one_line(reason)));
+            }
             Event::Retrying { reason, wait } => {
                 self.say(format!("note: {}; trying again in {wait:.1?}", one_line(reason)));
             }

@@ -3,9 +3,11 @@
 //! Wasmtime keeps paths inside a folder and enforces read-only. This module adds what it lacks:
 //! folders opened by handle, a cap on bytes written, and no symbolic links or special files.
 
+mod metered;
+
 use std::{io, sync::Arc};
 
-use bytes::Bytes;
+use cap_std::fs::{Permissions, PermissionsExt};
 use wasmtime::{
     StoreContextMut,
     component::{Linker, Resource},
@@ -14,8 +16,7 @@ use wasmtime_wasi::{
     FsPerms, OpenMode, WasiView,
     filesystem::{Descriptor, Dir, WasiFilesystemView},
     p2::{
-        DynOutputStream, FsResult, OutputStream, Pollable, ReaddirIterator, StreamError,
-        StreamResult,
+        DynOutputStream, FsResult, ReaddirIterator,
         bindings::filesystem::types::{
             DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
         },
@@ -23,6 +24,7 @@ use wasmtime_wasi::{
     },
 };
 
+use self::metered::Metered;
 use super::guest::{Allowance, Guest, replacing};
 use crate::{
     policy::NarrowedFolder,
@@ -150,6 +152,11 @@ impl Guest {
         }
     }
 
+    fn folder(&mut self, fd: &Fd) -> Option<cap_std::fs::Dir> {
+        let Descriptor::Dir(folder) = self.ctx().table.get(fd).ok()? else { return None };
+        folder.dir.try_clone().ok().map(cap_std::fs::Dir::from_std_file)
+    }
+
     fn check_listings(&mut self) -> FsResult<()> {
         let open = self.ctx().table.iter_mut().filter(|held| held.is::<ReaddirIterator>());
         if open.count() < MOST_LISTINGS {
@@ -169,6 +176,20 @@ impl Guest {
             self.trace.obstacle(FailureCode::Denied, self.folders.explain_refusal());
         }
         Ok((Err(code),))
+    }
+}
+
+/// A file that another is renamed over. WASI has no modes, so a guest cannot keep it private.
+struct Replaced(cap_std::fs::Dir, u32);
+
+impl Replaced {
+    fn find(folder: cap_std::fs::Dir, path: &str) -> Option<Self> {
+        let file = folder.symlink_metadata(path).ok().filter(|found| found.is_file())?;
+        Some(Self(folder, file.permissions().mode() & 0o777))
+    }
+
+    fn pass_mode_to(self, path: &str) -> io::Result<()> {
+        self.0.set_permissions(path, Permissions::from_mode(self.1))
     }
 }
 
@@ -234,7 +255,9 @@ fn link_guarded(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
         "rename-at" => |guest, fd: Fd, path: String, to_fd: Fd, to: String| {
             guest.refuse_symlink(&fd, &path).await?;
-            guest.filesystem().rename_at(fd, path, to_fd, to).await
+            let replaced = guest.folder(&to_fd).and_then(|folder| Replaced::find(folder, &to));
+            guest.filesystem().rename_at(fd, path, to_fd, to.clone()).await?;
+            replaced.map_or(Ok(()), |replaced| Ok(replaced.pass_mode_to(&to)?))
         },
         "read-directory" => |guest, fd: Fd| {
             guest.check_listings()?;
@@ -256,56 +279,4 @@ fn link_guarded(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
     }
     Ok(())
-}
-
-/// A file's output stream, which draws on the call's allowance.
-struct Metered {
-    inner: DynOutputStream,
-    writes: Arc<Allowance>,
-}
-
-impl Metered {
-    fn charge(&self, bytes: usize) -> StreamResult<()> {
-        let spent = || {
-            StreamError::LastOperationFailed(io::Error::from(io::ErrorKind::QuotaExceeded).into())
-        };
-        self.writes.take(bytes as u64).ok_or_else(spent)
-    }
-}
-
-#[async_trait::async_trait]
-impl Pollable for Metered {
-    async fn ready(&mut self) {
-        self.inner.ready().await;
-    }
-}
-
-#[async_trait::async_trait]
-impl OutputStream for Metered {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.charge(bytes.len())?;
-        self.inner.write(bytes)
-    }
-
-    fn write_zeroes(&mut self, count: usize) -> StreamResult<()> {
-        self.charge(count)?;
-        self.inner.write_zeroes(count)
-    }
-
-    async fn blocking_write_and_flush(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.charge(bytes.len())?;
-        self.inner.blocking_write_and_flush(bytes).await
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        self.inner.flush()
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        self.inner.check_write()
-    }
-
-    async fn cancel(&mut self) {
-        self.inner.cancel().await;
-    }
 }
