@@ -35,7 +35,7 @@ def row(name: str, sizes: Sequence[int], prepare: Callable[[int], Callable[[], o
             times.append((time.perf_counter() - start) * 1000)
         best.append(min(times))
     cells = "  ".join(f"{size:,}: {ms:.2f}" for size, ms in zip(sizes, best, strict=True))
-    print(f"{name:34}{cells} ms; last step {best[-1] / best[-2]:.1f}x", flush=True)
+    print(f"{name:36}{cells} ms; last step {best[-1] / best[-2]:.1f}x", flush=True)
 
 
 def command(arguments: list[str], given: str = "") -> Callable[[], object]:

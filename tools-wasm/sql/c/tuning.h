@@ -1,7 +1,7 @@
 /* Read at the top of SQLite's source, to speed up sorting and so GROUP BY.
 **
 ** In the sandbox every call checks the stack, and every call and turn of a loop checks the clock.
-** So the commonest comparisons are made here with neither. */
+** So the commonest comparisons and copies are made here with neither. */
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -37,6 +37,22 @@ ALWAYS_INLINE int compare_bytes(const void *left, const void *right, Size length
 }
 #define memcmp compare_bytes
 
+ALWAYS_INLINE void copy_ends(char *to, const char *from, Size length, Size width) {
+  __builtin_memcpy(to, from, width);
+  __builtin_memcpy(to + length - width, from + length - width, width);
+}
+
+/* A copy of unknown length is a call to the host, and most are of a short record or field. */
+static inline void *copy_bytes(void *to, const void *from, Size length) {
+  if (__builtin_constant_p(length) || length > 16) __builtin_memcpy(to, from, length);
+  else if (length >= 8) copy_ends(to, from, length, 8);
+  else if (length >= 4) copy_ends(to, from, length, 4);
+  else if (length >= 2) copy_ends(to, from, length, 2);
+  else if (length) copy_ends(to, from, length, 1);
+  return to;
+}
+#define memcpy copy_bytes
+
 /* The first field of a record, which is an integer. Its type is 1 to 6 for so many big-endian
 ** bytes as 1, 2, 3, 4, 6 and 8, or else 8 and 9 for the values 0 and 1. The word that is read ends
 ** with the field, and may begin in the allocator's header. */
@@ -53,6 +69,9 @@ ALWAYS_INLINE int compare_integers(const void *left, const void *right) {
 }
 
 struct SortSubtask;
+struct sqlite3_value;
+ALWAYS_INLINE void sqlite3VdbeSerialGet(const unsigned char *, unsigned, struct sqlite3_value *);
+ALWAYS_INLINE int sqlite3BinaryCompare(void *, int, const void *, int, const void *);
 #define COMPARISON(name) int name(struct SortSubtask *, int *, const void *, int, const void *, int)
 static COMPARISON(vdbeSorterCompareInt);
 ALWAYS_INLINE COMPARISON(vdbeSorterCompareText);
@@ -65,3 +84,8 @@ ALWAYS_INLINE COMPARISON(vdbeSorterCompareText);
   : task->xCompare == vdbeSorterCompareInt && HAS_ONE_RISING_KEY(task->pSorter->pKeyInfo) \
     ? compare_integers(a, b) \
     : (task->xCompare)(task, cached, a, a_size, b, b_size)
+
+/* And `pColl->xCmp(...)` with five arguments. With two, the name is another function's. */
+#define xCmp(a, b, ...) \
+  __VA_OPT__(xCmp == sqlite3BinaryCompare ? sqlite3BinaryCompare(a, b, __VA_ARGS__) : pColl->) \
+  xCmp(a, b __VA_OPT__(, ) __VA_ARGS__)
