@@ -51,7 +51,7 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
         let callers = Authenticator::load(&config.serve, &host.secrets, &host.network).await?;
         router = router.layer(from_fn_with_state(Arc::new(callers), auth::require));
     }
-    let router = router.layer(http::cors(&config.serve));
+    let router = http::with_cors(router, &config.serve);
 
     let url = format!("http://{address}{}", http::PATH);
     if global.json {

@@ -43,7 +43,7 @@ pub(super) fn router(gateway: &Arc<Gateway>, callers: Authenticator, at: SocketA
     let mcp = http::router(Offer::new(gateway.host.clone(), false), at, approves)
         .layer(from_fn_with_state(gateway.clone(), count_as_run));
     let probes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness));
-    Router::new()
+    let guarded = Router::new()
         .nest("/v1", api.clone())
         .nest("/openai/v1", api)
         .route("/metrics", get(metrics))
@@ -52,8 +52,8 @@ pub(super) fn router(gateway: &Arc<Gateway>, callers: Authenticator, at: SocketA
         .with_state(gateway.clone())
         .merge(mcp)
         .layer(from_fn_with_state(gateway.clone(), limit))
-        .layer(from_fn_with_state(Arc::new(callers), auth::require))
-        .layer(http::cors(&gateway.host.config.serve))
+        .layer(from_fn_with_state(Arc::new(callers), auth::require));
+    http::with_cors(guarded, &gateway.host.config.serve)
         .layer(from_fn_with_state(gateway.clone(), log))
         .merge(probes.with_state(gateway.clone()))
 }

@@ -66,13 +66,17 @@ pub(crate) fn router(offer: Offer, address: SocketAddr, approves: Approves) -> R
 
 /// Lets the pages in `[serve] origins` call. It goes outside authentication, since a browser asks
 /// with no key first.
-pub(crate) fn cors(config: &ServeConfig) -> CorsLayer {
+pub(crate) fn with_cors(router: Router, config: &ServeConfig) -> Router {
+    if config.origins.is_empty() {
+        return router;
+    }
     let origins = config.origins.iter().map(|url| url.origin().ascii_serialization());
-    CorsLayer::new()
+    let cors = CorsLayer::new()
         .allow_origin(AllowOrigin::list(origins.filter_map(|origin| origin.parse().ok())))
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers(Any)
+        .expose_headers(Any);
+    router.layer(cors)
 }
 
 fn own_names(address: SocketAddr) -> impl Iterator<Item = String> {
