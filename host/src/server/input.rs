@@ -25,6 +25,25 @@ pub(crate) struct Resent {
     pub new: Vec<Item>,
 }
 
+impl Resent {
+    /// What the history is once `item` follows. `maker` is the response that made it, for a call.
+    fn with(so_far: Option<Self>, maker: Option<ResponseId>, item: &Item) -> Option<Self> {
+        match maker {
+            Some(response) => so_far
+                .filter(|so_far| so_far.response == response)
+                .or(Some(Self { response, new: Vec::new() })),
+            None => so_far.map(|mut so_far| {
+                so_far.new.push(item.clone());
+                so_far
+            }),
+        }
+    }
+}
+
+fn maker_of(given: &Value) -> Option<ResponseId> {
+    given["id"].as_str().filter(|_| given["type"] == "function_call").and_then(ResponseId::of_call)
+}
+
 impl Input {
     pub fn parse(input: Value) -> ApiResult<(Self, Option<Resent>)> {
         let given = match input {
@@ -39,20 +58,11 @@ impl Input {
                 Some("mcp_approval_response") => answers.push(answer(&given, &param)?),
                 // One that is sent back unanswered is refused by the new input, and never ran.
                 Some("mcp_approval_request") => {}
-                kind => {
-                    let is_call = kind == Some("function_call");
-                    let is_answer = given["role"] == "assistant";
-                    let maker =
-                        given["id"].as_str().filter(|_| is_call).and_then(ResponseId::of_call);
+                _ => {
+                    let (maker, is_answer) = (maker_of(&given), given["role"] == "assistant");
                     let item = plain(given, &param)?;
-                    match (maker, &mut resent) {
-                        (Some(maker), Some(same)) if same.response == maker => {}
-                        (Some(response), _) => resent = Some(Resent { response, new: Vec::new() }),
-                        // The turn is over, and the client may have edited the earlier ones.
-                        (None, _) if is_answer => resent = None,
-                        (None, Some(resent)) => resent.new.push(item.clone()),
-                        (None, None) => {}
-                    }
+                    // After an answer the turn is over, and the client may have edited earlier ones.
+                    resent = Resent::with(resent.filter(|_| !is_answer), maker, &item);
                     items.push(item);
                 }
             }
@@ -64,7 +74,7 @@ impl Input {
             (false, false) => Err(ApiError::invalid(
                 "input",
                 "must hold approvals by themselves, with the id of the response that asked as \
- `previous_response_id`",
+                 `previous_response_id`",
             )),
         }
     }

@@ -152,9 +152,12 @@ impl Guest {
         }
     }
 
-    fn folder(&mut self, fd: &Fd) -> Option<cap_std::fs::Dir> {
+    /// The folder `fd`, and the mode of the file at `path` in it, if there is one.
+    fn mode_at(&mut self, fd: &Fd, path: &str) -> Option<(cap_std::fs::Dir, Permissions)> {
         let Descriptor::Dir(folder) = self.ctx().table.get(fd).ok()? else { return None };
-        folder.dir.try_clone().ok().map(cap_std::fs::Dir::from_std_file)
+        let folder = cap_std::fs::Dir::from_std_file(folder.dir.try_clone().ok()?);
+        let file = folder.symlink_metadata(path).ok().filter(|found| found.is_file())?;
+        Some((folder, Permissions::from_mode(file.permissions().mode() & 0o777)))
     }
 
     fn check_listings(&mut self) -> FsResult<()> {
@@ -176,20 +179,6 @@ impl Guest {
             self.trace.obstacle(FailureCode::Denied, self.folders.explain_refusal());
         }
         Ok((Err(code),))
-    }
-}
-
-/// A file that another is renamed over. WASI has no modes, so a guest cannot keep it private.
-struct Replaced(cap_std::fs::Dir, u32);
-
-impl Replaced {
-    fn find(folder: cap_std::fs::Dir, path: &str) -> Option<Self> {
-        let file = folder.symlink_metadata(path).ok().filter(|found| found.is_file())?;
-        Some(Self(folder, file.permissions().mode() & 0o777))
-    }
-
-    fn pass_mode_to(self, path: &str) -> io::Result<()> {
-        self.0.set_permissions(path, Permissions::from_mode(self.1))
     }
 }
 
@@ -255,9 +244,10 @@ fn link_guarded(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
         "rename-at" => |guest, fd: Fd, path: String, to_fd: Fd, to: String| {
             guest.refuse_symlink(&fd, &path).await?;
-            let replaced = guest.folder(&to_fd).and_then(|folder| Replaced::find(folder, &to));
+            // WASI has no modes, so a guest cannot itself keep a file that it replaces private.
+            let replaced = guest.mode_at(&to_fd, &to);
             guest.filesystem().rename_at(fd, path, to_fd, to.clone()).await?;
-            replaced.map_or(Ok(()), |replaced| Ok(replaced.pass_mode_to(&to)?))
+            replaced.map_or(Ok(()), |(folder, mode)| Ok(folder.set_permissions(&to, mode)?))
         },
         "read-directory" => |guest, fd: Fd| {
             guest.check_listings()?;
