@@ -77,8 +77,9 @@ pub(super) struct Metered {
 
 impl Metered {
     pub fn compile(schema: &Value) -> Result<Self, String> {
+        let in_literals = refers_to_literal(schema);
         let (mut schema, mut key_width) = (schema.clone(), 0);
-        add_meters(&mut schema, &mut key_width);
+        add_meters(&mut schema, in_literals, &mut key_width);
         let validator = jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(PatternOptions::regex())
@@ -106,10 +107,12 @@ impl Metered {
 }
 
 /// Returns whether a pattern was left out, for the tool itself to enforce.
-fn add_meters(schema: &mut Value, key_width: &mut u64) -> bool {
+fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) -> bool {
     let fields = match schema {
         Value::Array(items) => {
-            return items.iter_mut().fold(false, |any, item| add_meters(item, key_width) | any);
+            return items
+                .iter_mut()
+                .fold(false, |any, item| add_meters(item, in_literals, key_width) | any);
         }
         Value::Object(fields) => fields,
         _ => return false,
@@ -117,8 +120,8 @@ fn add_meters(schema: &mut Value, key_width: &mut u64) -> bool {
     let mut loosened = false;
     fields.retain(|name, value| {
         // A literal must stay as it is, unless a reference could use it as a schema.
-        let is_literal = matches!(&**name, "const" | "enum") && !looks_like_schema(value);
-        let inside = !is_literal && add_meters(value, key_width);
+        let is_literal = matches!(&**name, "const" | "enum") && !in_literals;
+        let inside = !is_literal && add_meters(value, in_literals, key_width);
         loosened |= inside;
         // Under these, a looser part would make the whole stricter.
         !(inside && matches!(&**name, "not" | "oneOf" | "if"))
@@ -129,9 +132,17 @@ fn add_meters(schema: &mut Value, key_width: &mut u64) -> bool {
     guard(fields) | loosened
 }
 
-fn looks_like_schema(literal: &Value) -> bool {
-    let text = literal.to_string();
-    ["ef\":", "\"pattern\":", "\"patternProperties\":"].iter().any(|key| text.contains(key))
+/// Whether a reference could lead into a `const` or an `enum`, and so use it as a schema.
+fn refers_to_literal(schema: &Value) -> bool {
+    let leads_in = |to: &str| ["/const", "/enum", "%"].iter().any(|part| to.contains(part));
+    match schema {
+        Value::Array(items) => items.iter().any(refers_to_literal),
+        Value::Object(fields) => fields.iter().any(|(name, value)| {
+            name.starts_with('$') && value.as_str().is_some_and(leads_in)
+                || refers_to_literal(value)
+        }),
+        _ => false,
+    }
 }
 
 /// Moves a schema's costly keywords behind a meter, since keywords side by side are checked in no

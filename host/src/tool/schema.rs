@@ -123,6 +123,14 @@ mod tests {
     }
 
     #[test]
+    fn a_literal_is_left_alone_unless_it_is_used_as_a_schema() {
+        let literal = json!({"pattern": "a[ab]{2000}c"});
+        assert_eq!(check(json!({"const": literal}), literal.clone()), Ok(()));
+        let used = json!({"$ref": "#/$defs/it/const", "$defs": {"it": {"const": literal}}});
+        assert!(is_too_slow(check(used, json!("ab".repeat(100_000)))));
+    }
+
+    #[test]
     fn references_that_double_at_each_step_are_given_up_on() {
         let step =
             |n: u32| json!({"anyOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); 2]});
