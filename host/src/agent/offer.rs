@@ -12,7 +12,7 @@ use crate::{
     responses::{Dialect, Feature, strict},
     search::{self, Search},
     secret::Secrets,
-    tool::{Tool, ToolSpec},
+    tool::{Tool, ToolSpec, pattern},
 };
 
 /// Deferred definitions still travel in every request, once for each pause of a program. Past this
@@ -161,8 +161,9 @@ impl Offer {
 
 /// The schema to send, and whether it is strict.
 pub(super) fn tightened(schema: &Value, dialect: Option<Dialect>) -> (Value, bool) {
-    let converted = dialect.and_then(|dialect| strict(schema, dialect));
-    converted.map_or_else(|| (schema.clone(), false), |converted| (converted, true))
+    let schema = pattern::as_descriptions(schema);
+    let converted = dialect.and_then(|dialect| strict(&schema, dialect));
+    converted.map_or((schema, false), |converted| (converted, true))
 }
 
 async fn of_service(tool: &ServiceTool, secrets: &Secrets) -> Result<Value> {

@@ -2,7 +2,8 @@
 //!
 //! Schemas are untrusted and validation runs outside the sandbox, where a few `$ref`s under an
 //! `anyOf` can take exponential time. So each costly part of a schema is put behind a keyword that
-//! unwinds the check once time is up. A match cannot be stopped, so its worst cost is judged first.
+//! unwinds the check once time is up. A pass over a text cannot be stopped, so its worst cost is
+//! judged first.
 
 use std::{
     cell::Cell,
@@ -10,13 +11,14 @@ use std::{
     time::{Duration, Instant},
 };
 
+use fancy_regex::Regex;
 use jsonschema::{
     Keyword, PatternOptions, ValidationError, Validator,
     json::{JsonText, JsonTextNode, Node},
 };
 use serde_json::{Map, Value, json};
 
-use super::pattern;
+use super::pattern::{Pattern, Watched};
 
 /// Many times what the largest honest value takes.
 const LIMIT: Duration = Duration::from_secs(2);
@@ -44,10 +46,14 @@ fn spend(matching: u64) {
         spent.steps = 0;
         let elapsed = spent.since.get_or_insert_with(Instant::now).elapsed();
         if matching > LONGEST_MATCH || elapsed > LIMIT {
-            resume_unwind(Box::new(()));
+            give_up();
         }
     }
     SPENT.set(spent);
+}
+
+fn give_up() -> ! {
+    resume_unwind(Box::new(()))
 }
 
 struct Meter {
@@ -68,6 +74,37 @@ impl<'i> Keyword<'i, JsonText> for Meter {
     }
 }
 
+/// Takes the place of a `pattern` that backtracks, which the validator could not be stopped in.
+struct Backtracking {
+    source: String,
+    width: u64,
+    regex: Regex,
+}
+
+impl Backtracking {
+    fn compile(source: &str) -> Option<Self> {
+        let pattern = Pattern::read(source)?;
+        let regex = pattern.compile(LONGEST_MATCH)?;
+        Some(Self { source: source.into(), width: pattern.width, regex })
+    }
+}
+
+impl<'i> Keyword<'i, JsonText> for Backtracking {
+    fn is_valid(&self, instance: JsonTextNode<'i>) -> bool {
+        let Some(text) = instance.as_string() else { return true };
+        spend(self.width.max(STEPS_BETWEEN_CLOCK_READS));
+        let pass = self.width.saturating_mul(text.len() as u64);
+        self.regex.is_match(&Watched(&text, || spend(pass))).unwrap_or_else(|_| give_up())
+    }
+
+    fn validate(&self, instance: JsonTextNode<'i>) -> Result<(), ValidationError<'i>> {
+        match self.is_valid(instance) {
+            true => Ok(()),
+            false => Err(ValidationError::custom(format!("it does not match \"{}\"", self.source))),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Metered {
     validator: Validator<JsonText>,
@@ -83,8 +120,12 @@ impl Metered {
         let validator = jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(PatternOptions::regex())
-            .with_keyword(KEYWORD, |_, width, _| {
-                Ok(Box::new(Meter { width: width.as_u64().unwrap_or(0) }))
+            .with_keyword(KEYWORD, |_, value, _| match value {
+                Value::String(source) => match Backtracking::compile(source) {
+                    Some(pattern) => Ok(Box::new(pattern)),
+                    None => Err(ValidationError::schema(format!("cannot use the pattern {value}"))),
+                },
+                width => Ok(Box::new(Meter { width: width.as_u64().unwrap_or(0) })),
             })
             .build(&schema)
             .map_err(|error| crate::text::shorten(&error.to_string(), 300).into_owned())?;
@@ -106,30 +147,25 @@ impl Metered {
     }
 }
 
-/// Returns whether a pattern was left out, for the tool itself to enforce.
-fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) -> bool {
+fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) {
     let fields = match schema {
         Value::Array(items) => {
-            return items
-                .iter_mut()
-                .fold(false, |any, item| add_meters(item, in_literals, key_width) | any);
+            return items.iter_mut().for_each(|item| add_meters(item, in_literals, key_width));
         }
         Value::Object(fields) => fields,
-        _ => return false,
+        _ => return,
     };
-    let mut loosened = false;
-    fields.retain(|name, value| {
+    for (name, value) in &mut *fields {
         // A literal must stay as it is, unless a reference could use it as a schema.
-        let is_literal = matches!(&**name, "const" | "enum") && !in_literals;
-        let inside = !is_literal && add_meters(value, in_literals, key_width);
-        loosened |= inside;
-        // Under these, a looser part would make the whole stricter.
-        !(inside && matches!(&**name, "not" | "oneOf" | "if"))
-    });
+        if in_literals || !matches!(&**name, "const" | "enum") {
+            add_meters(value, in_literals, key_width);
+        }
+    }
     let keys = fields.get("patternProperties").and_then(Value::as_object);
-    let widths = keys.into_iter().flat_map(Map::keys).map(|key| pattern::width(key));
-    *key_width = widths.map(|it| it.unwrap_or(u64::MAX)).fold(*key_width, u64::saturating_add);
-    guard(fields) | loosened
+    let patterns = keys.into_iter().flat_map(Map::keys).map(|key| Pattern::read(key));
+    let widths = patterns.map(|pattern| pattern.map_or(u64::MAX, |pattern| pattern.width));
+    *key_width = widths.fold(*key_width, u64::saturating_add);
+    guard(fields);
 }
 
 /// Whether a reference could lead into a `const` or an `enum`, and so use it as a schema.
@@ -146,22 +182,22 @@ fn refers_to_literal(schema: &Value) -> bool {
 }
 
 /// Moves a schema's costly keywords behind a meter, since keywords side by side are checked in no
-/// set order. Returns whether its pattern was left out.
-fn guard(fields: &mut Map<String, Value>) -> bool {
-    let width = fields.get("pattern").and_then(Value::as_str).map(pattern::width);
-    let mut steps = vec![json!({ KEYWORD: width.flatten() })];
-    if width == Some(None) {
-        fields.remove("pattern");
-    }
+/// set order.
+fn guard(fields: &mut Map<String, Value>) {
+    let (meter, matches) = match fields.get("pattern").and_then(Value::as_str).map(Pattern::read) {
+        None => (None, false),
+        Some(Some(Pattern { width, backtracks: false, .. })) => (Some(width.into()), false),
+        Some(_) => (fields.remove("pattern"), true),
+    };
+    let mut steps = vec![json!({ KEYWORD: meter })];
     for name in ["$ref", "$dynamicRef", "$recursiveRef", "pattern"] {
         if fields.get(name).is_some_and(Value::is_string) {
             steps.push(json!({ name: fields.remove(name) }));
         }
     }
     let branches = |name: &&str| fields.get(*name).is_some_and(Value::is_array);
-    let costly = steps.len() > 1 || ["allOf", "anyOf", "oneOf"].iter().any(branches);
+    let costly = matches || steps.len() > 1 || ["allOf", "anyOf", "oneOf"].iter().any(branches);
     if costly && let Value::Array(all) = fields.entry("allOf").or_insert(json!([])) {
         all.extend(steps);
     }
-    width == Some(None)
 }

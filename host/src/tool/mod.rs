@@ -7,6 +7,7 @@ mod outcome;
 pub(crate) mod pattern;
 mod schema;
 mod spec;
+pub(crate) mod subschemas;
 pub(crate) mod wrap;
 
 pub use call::Place;

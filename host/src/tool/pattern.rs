@@ -1,20 +1,110 @@
-//! What it can cost to match a schema's regular expression.
+//! A schema's regular expression, and what it can cost to match.
 
-use regex_syntax::hir::{Hir, HirKind};
+use fancy_regex::{Expr, Input, Regex, RegexBuilder};
+use serde_json::{Map, Value};
 
-/// The most steps that one byte of text can take. None for a pattern that cannot be matched in
-/// linear time, such as one with look-around, or that cannot be read.
-pub(crate) fn width(pattern: &str) -> Option<u64> {
-    regex_syntax::parse(pattern).ok().as_ref().map(states)
+use super::subschemas;
+
+pub(crate) struct Pattern {
+    /// In the matcher's syntax, which is not JavaScript's.
+    translated: String,
+    /// The most steps that one pass over one byte of text can take.
+    pub width: u64,
+    /// With look-around or a back-reference, a match may pass over the text any number of times.
+    pub backtracks: bool,
 }
 
-fn states(pattern: &Hir) -> u64 {
-    let inside = pattern.kind().subs().iter().map(states).fold(0, u64::saturating_add);
-    match pattern.kind() {
-        HirKind::Literal(text) => text.0.len() as u64,
-        HirKind::Repetition(times) => {
-            inside.saturating_mul(times.max.unwrap_or(times.min).max(1).into())
+impl Pattern {
+    /// None if it is not a regular expression of JavaScript's.
+    pub fn read(source: &str) -> Option<Self> {
+        let translated = jsonschema_regex::to_rust_regex(source).ok()?.into_owned();
+        let mut backtracks = false;
+        let width = states(&Expr::parse_tree(&translated).ok()?.expr, &mut backtracks)?;
+        Some(Self { translated, width, backtracks })
+    }
+
+    /// A matcher that gives up after about `steps` in which it does not look at the text.
+    pub(super) fn compile(&self, steps: u64) -> Option<Regex> {
+        let backtracks = (steps / self.width).try_into().unwrap_or(usize::MAX);
+        RegexBuilder::new(&self.translated).backtrack_limit(backtracks).build().ok()
+    }
+}
+
+fn states(part: &Expr, backtracks: &mut bool) -> Option<u64> {
+    use Expr::*;
+    let mut inside = part.children_iter().map(|child| states(child, backtracks));
+    let inside = inside.try_fold(0_u64, |sum, states| Some(sum.saturating_add(states?)))?.max(1);
+    match part {
+        Literal { val, .. } => Some(val.len() as u64),
+        Repeat { lo, hi, .. } => {
+            let times = if *hi == usize::MAX { lo } else { hi };
+            Some(inside.saturating_mul(*times.max(&1) as u64))
         }
-        _ => inside.max(1),
+        Empty | Any { .. } | Assertion(_) | Delegate { .. } | Concat(_) | Alt(_) | Group(_) => {
+            Some(inside)
+        }
+        LookAround(..) | Backref { .. } | BackrefExistsCondition { .. } | Conditional { .. } => {
+            *backtracks = true;
+            Some(inside)
+        }
+        _ => None,
+    }
+}
+
+/// The schema with each pattern that backtracks moved into a description, since OpenAI refuses a
+/// request that holds one.
+pub(crate) fn as_descriptions(schema: &Value) -> Value {
+    let describe = |fields: &mut Map<String, Value>| {
+        let Some(Value::String(source)) = fields.get("pattern") else { return };
+        if Pattern::read(source).is_some_and(|pattern| pattern.backtracks) {
+            let before = fields.get("description").and_then(Value::as_str).unwrap_or_default();
+            let description = format!("{before} (pattern: {source})");
+            fields.insert("description".into(), description.trim_start().into());
+            fields.shift_remove("pattern");
+        }
+    };
+    let mut schema = schema.clone();
+    subschemas::visit(&mut schema, &describe);
+    schema
+}
+
+/// Text that calls a function whenever the matcher looks at it, which can then stop the match.
+pub(super) struct Watched<'a, F>(pub &'a str, pub F);
+
+impl<F: Fn()> Input for Watched<'_, F> {
+    type Match<'t>
+        = <str as Input>::Match<'t>
+    where
+        Self: 't;
+
+    fn as_bytes(&self) -> &[u8] {
+        self.1();
+        self.0.as_bytes()
+    }
+
+    fn prev_codepoint_ix(&self, at: usize) -> usize {
+        self.1();
+        self.0.prev_codepoint_ix(at)
+    }
+
+    fn advance_position(&self, at: usize) -> usize {
+        self.1();
+        self.0.advance_position(at)
+    }
+
+    fn is_ascii(&self) -> bool {
+        self.as_bytes().is_ascii()
+    }
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn is_char_boundary(&self, at: usize) -> bool {
+        self.0.is_char_boundary(at)
+    }
+
+    fn make_match(&self, start: usize, end: usize) -> Self::Match<'_> {
+        self.0.make_match(start, end)
     }
 }

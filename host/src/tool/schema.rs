@@ -103,11 +103,23 @@ mod tests {
     }
 
     #[test]
-    fn a_pattern_is_enforced_unless_it_needs_backtracking() {
+    fn a_pattern_is_enforced() {
         assert!(check(json!({"pattern": "^a"}), json!("b")).unwrap_err().contains("^a"));
         assert_eq!(check(json!({"pattern": "^a"}), json!("a".repeat(1 << 20))), Ok(()));
-        assert_eq!(check(json!({"pattern": "(?=a)"}), json!("b")), Ok(()));
-        assert_eq!(check(json!({"not": {"pattern": "(?=a)"}}), json!("b")), Ok(()));
+        for (pattern, fitting, other) in [
+            (r"^(?!\.)(?!.*\.\.)[\w.]+@\w+$", "a.b@c", "a..b@c"),
+            (r"(?<!-)\d", "-a1", "-1"),
+            (r"^(.)\1$", "éé", "éa"),
+            (r"\bcat\b", "a cat", "cats"),
+            (r"^\cJ\/$", "\n/", "J/"),
+        ] {
+            let schema = json!({"pattern": pattern});
+            assert_eq!(check(schema.clone(), json!(fitting)), Ok(()), "{pattern}");
+            assert!(check(schema.clone(), json!(other)).unwrap_err().contains(pattern));
+            assert_eq!(check(json!({"not": schema}), json!(other)), Ok(()));
+            assert!(check(json!({"not": schema}), json!(fitting)).is_err());
+        }
+        assert!(Schema::new(json!({"pattern": "(a"})).unwrap_err().contains("(a"));
         let ruled_out = check(json!({"not": {"pattern": "a"}}), json!("a")).unwrap_err();
         assert_eq!(ruled_out, "the value is of a form that the schema rules out");
     }
@@ -120,6 +132,15 @@ mod tests {
         let keys = json!({"patternProperties": {wide: false}});
         assert!(is_too_slow(check(keys.clone(), json!({long: 1}))));
         assert_eq!(check(keys, json!({"ab": 1})), Ok(()));
+    }
+
+    #[test]
+    fn a_match_that_backtracks_for_too_long_is_stopped() {
+        let rereads = json!({"pattern": "^(?:(?=.*b).)*$"});
+        assert_eq!(check(rereads.clone(), json!("aab")), Ok(()));
+        assert!(is_too_slow(check(rereads, json!("a".repeat(500_000) + "b"))));
+        let never_reads = format!("^{}(?!)", "((?=)|(?=))".repeat(60));
+        assert!(is_too_slow(check(json!({"pattern": never_reads}), json!(""))));
     }
 
     #[test]

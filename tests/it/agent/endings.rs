@@ -109,6 +109,24 @@ fn an_answer_is_held_to_the_output_schema() {
 }
 
 #[test]
+fn a_pattern_with_look_around_is_described_to_the_service_and_enforced_here() {
+    let name = json!({"type": "string", "description": "Its name.", "pattern": "^(?!tmp)"});
+    let schema = json!({"type": "object", "properties": {"name": name}, "required": ["name"]});
+    let project = Project::new().file("schema.json", &schema.to_string());
+    let service =
+        Service::script([[say(r#"{"name":"a"}"#)].into(), [say(r#"{"name":"tmp1"}"#)].into()]);
+    let args = ["run", "--output-schema", "schema.json", "go"];
+
+    service.run(&project, &args).exits(0);
+    service.run(&project, &args).exits(1).says("does not match");
+
+    assert_eq!(
+        service.requests()[0]["text"]["format"]["schema"]["properties"]["name"],
+        json!({"type": "string", "description": "Its name. (pattern: ^(?!tmp))"})
+    );
+}
+
+#[test]
 fn missing_choices_are_usage_errors() {
     let service = Service::script([]);
 

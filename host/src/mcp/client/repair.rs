@@ -4,28 +4,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::tool::{Schema, pattern};
+use crate::tool::{Schema, pattern::Pattern, subschemas};
 
 const LARGEST_SCHEMA: usize = 256 << 10;
-
-/// Keywords whose value is a schema or a list of schemas.
-const HOLD_SCHEMAS: &[&str] = &[
-    "items",
-    "prefixItems",
-    "additionalItems",
-    "contains",
-    "additionalProperties",
-    "propertyNames",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "if",
-    "then",
-    "else",
-];
-/// Keywords whose value maps names to schemas.
-const NAME_SCHEMAS: &[&str] = &["properties", "patternProperties", "$defs", "definitions"];
 
 /// The arguments are an object with `properties`, which services insist on.
 pub(super) fn input(schema: &Value) -> Result<Schema, String> {
@@ -51,7 +32,7 @@ fn compile(mut schema: Value) -> Result<Schema, String> {
     if schema.to_string().len() > LARGEST_SCHEMA {
         return Err(format!("it is larger than {LARGEST_SCHEMA} bytes"));
     }
-    mend(&mut schema);
+    subschemas::visit(&mut schema, &mend);
     Schema::new(schema.clone()).or_else(|why| {
         // The dialect may be unknown or wrong. Draft 7 reads most of what the others mean.
         let fields = schema.as_object_mut().ok_or_else(|| why.clone())?;
@@ -60,24 +41,10 @@ fn compile(mut schema: Value) -> Result<Schema, String> {
     })
 }
 
-fn mend(schema: &mut Value) {
-    let schema = match schema {
-        Value::Object(schema) => schema,
-        Value::Array(schemas) => return schemas.iter_mut().for_each(mend),
-        _ => return,
-    };
+fn mend(schema: &mut Map<String, Value>) {
     schema.retain(|keyword, value| !is_absent(keyword, value) && !is_unusable(keyword, value));
     if schema.get("type").is_some_and(|kind| allows(kind, "array")) {
         schema.entry("items").or_insert(json!({}));
-    }
-    for (keyword, value) in schema {
-        if HOLD_SCHEMAS.contains(&keyword.as_str()) {
-            mend(value);
-        } else if let (true, Value::Object(named)) =
-            (NAME_SCHEMAS.contains(&keyword.as_str()), value)
-        {
-            named.values_mut().for_each(mend);
-        }
     }
 }
 
@@ -90,8 +57,8 @@ fn is_unusable(keyword: &str, value: &Value) -> bool {
     match keyword {
         // Flags in drafts 3 and 4.
         "required" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_boolean(),
-        // Look-around, which zod puts in every e-mail address, cannot be matched in linear time.
-        "pattern" => value.as_str().is_none_or(|text| pattern::width(text).is_none()),
+        // In the syntax of the server's own language.
+        "pattern" => value.as_str().and_then(Pattern::read).is_none(),
         _ => false,
     }
 }

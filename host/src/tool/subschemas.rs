@@ -1,0 +1,44 @@
+//! Walks the schemas inside a schema, and not the values that only look like one.
+
+use serde_json::{Map, Value};
+
+/// Keywords whose value is a schema or a list of schemas.
+const HOLD_SCHEMAS: &[&str] = &[
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+];
+/// Keywords whose value maps names to schemas.
+const NAME_SCHEMAS: &[&str] =
+    &["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+
+/// Calls `change` on a schema, and then on each that it holds.
+pub(crate) fn visit(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
+    let fields = match schema {
+        Value::Object(fields) => fields,
+        Value::Array(schemas) => return schemas.iter_mut().for_each(|it| visit(it, change)),
+        _ => return,
+    };
+    change(fields);
+    for (keyword, value) in fields {
+        if HOLD_SCHEMAS.contains(&keyword.as_str()) {
+            visit(value, change);
+        } else if let (true, Value::Object(named)) =
+            (NAME_SCHEMAS.contains(&keyword.as_str()), value)
+        {
+            named.values_mut().for_each(|it| visit(it, change));
+        }
+    }
+}
