@@ -27,7 +27,7 @@ use super::{
     handler::{Client, Handler},
     longest_message,
     message::Envelope,
-    reply::restore_digits,
+    reply::with_data,
 };
 use crate::{auth::User, config::ServeConfig};
 
@@ -147,6 +147,6 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
     if ends_session && response.status() == StatusCode::ACCEPTED {
         *response.status_mut() = StatusCode::NO_CONTENT;
     }
-    let exact = |message: Bytes| restore_digits(&message).map_or(message, Bytes::from);
-    response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(exact))))
+    let whole = |message: Bytes| with_data(&message).map_or(message, Bytes::from);
+    response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(whole))))
 }

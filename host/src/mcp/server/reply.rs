@@ -2,7 +2,7 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ErrorData};
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{json, value::RawValue};
 
 use crate::{
     dispatch::{Halt, Session},
@@ -10,10 +10,7 @@ use crate::{
     tool::{FailureCode, Outcome},
 };
 
-/// A number with no more digits than this passes through a float unchanged.
-const EXACT_DIGITS: usize = 15;
-
-/// A result goes both as data and as text, since some clients read only one of them.
+/// A result is only text here. [`with_data`] adds the rest.
 pub(super) fn reply(
     session: &Session,
     ended: Result<Outcome, Halt>,
@@ -21,18 +18,14 @@ pub(super) fn reply(
     match ended {
         Ok(Ok(output)) => {
             let (text, images) = output.split_images();
-            let data = serde_json::from_str(&text).ok().filter(Value::is_object);
             let images = images.into_iter().map(|it| ContentBlock::image(it.data, it.mime_type));
             let content = [ContentBlock::text(text)].into_iter().chain(images);
-            let mut result = CallToolResult::success(content.collect());
-            result.structured_content = data;
-            Ok(result)
+            Ok(CallToolResult::success(content.collect()))
         }
         // The protocol makes this one failure an error of the request.
         Ok(Err(failure)) if failure.code == FailureCode::UnknownTool => {
             Err(ErrorData::invalid_params(failure.to_string(), Some(json!(failure))))
         }
-        // No data here: clients would check it against the tool's output schema.
         Ok(Err(failure)) => Ok(CallToolResult::error(vec![ContentBlock::text(failure.json())])),
         Err(halt) => {
             let notice = format!("a call could not be run: {:#}", halt.into_error());
@@ -42,9 +35,11 @@ pub(super) fn reply(
     }
 }
 
-/// `rmcp` rounds a long number in a result's data, so this puts the result's text in its place.
+/// Repeats a result's text as its data, since some clients read only one of them. `rmcp` would take
+/// data as a tree, which rounds long numbers and is many times the size.
+///
 /// `frame` holds a message as it is about to be sent. None means that it can go as it is.
-pub(super) fn restore_digits(frame: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn with_data(frame: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
     struct Message<'a> {
         #[serde(borrow)]
@@ -53,17 +48,22 @@ pub(super) fn restore_digits(frame: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Called<'a> {
-        content: Vec<ContentBlock>,
+        content: Vec<Block>,
         #[serde(borrow)]
-        structured_content: &'a RawValue,
+        is_error: &'a RawValue,
+    }
+    #[derive(Deserialize)]
+    struct Block {
+        text: Option<String>,
     }
 
-    let mut numbers = frame.split(|byte| !matches!(byte, b'0'..=b'9' | b'.'));
-    numbers.find(|number| number.len() > EXACT_DIGITS)?;
     let json = &frame[memchr::memchr(b'{', frame)?..];
     let Message { result } = serde_json::Deserializer::from_slice(json).into_iter().next()?.ok()?;
-    let (exact, rounded) =
-        (&result.content.first()?.as_text()?.text, result.structured_content.get());
-    let start = rounded.as_ptr().addr() - frame.as_ptr().addr();
-    Some([&frame[..start], exact.as_bytes(), &frame[start + rounded.len()..]].concat())
+    let (text, is_error) = (result.content.first()?.text.as_ref()?, result.is_error.get());
+    // A failure gets none: clients would check it against the tool's output schema.
+    (is_error == "false" && text.starts_with('{')).then(|| {
+        let (before, after) =
+            frame.split_at(is_error.as_ptr().addr() - frame.as_ptr().addr() + is_error.len());
+        [before, br#","structuredContent":"#, text.as_bytes(), after].concat()
+    })
 }

@@ -27,7 +27,7 @@ use super::{
     Offer,
     handler::{Client, Handler},
     lines::{Line, Lines},
-    reply::restore_digits,
+    reply::with_data,
 };
 
 const MOST_IN_FLIGHT: usize = 1024;
@@ -167,5 +167,5 @@ fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = Vec::with_capacity(256);
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
-    Ok(restore_digits(&line).unwrap_or(line))
+    Ok(with_data(&line).unwrap_or(line))
 }
