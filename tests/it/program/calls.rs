@@ -36,6 +36,12 @@ fn p19_no_number_changes_on_the_way_to_or_from_a_tool() {
 }
 
 #[test]
+fn a_getter_in_the_arguments_runs_once() {
+    let code = "let reads = 0; await tools.echo({ value: [{ get n() { return ++reads } }, 0.5] })";
+    assert_outputs(&[(code, r#"{"value":[{"n":1},0.5]}"#)]);
+}
+
+#[test]
 fn a_result_is_what_json_parse_would_give() {
     let code = r#"
         const many = Object.fromEntries([...Array(300)].map((_, n) => [`key ${n}`, { [n]: n / 7, a: -n }]));

@@ -141,3 +141,33 @@ fn each_program_starts_afresh_and_has_its_own_random_numbers() {
     assert_ne!(first, second);
     assert!(second["output"].as_str().unwrap().parse::<f64>().is_ok(), "{second}");
 }
+
+#[test]
+fn a_sort_is_stable_and_takes_any_comparison() {
+    let records = "const rows = [...Array(5000)].map((_, id) => ({ id, key: (id * 7919) % 50 }));
+        const keys = (sorted) => sorted.map((row) => row.key).join();
+        const expected = [...Array(50).keys()].flatMap((key) => rows.filter((row) => row.key === key));";
+    let holds = |code: &str| format!("{records} {code}");
+    let cases = [
+        holds(
+            "rows.toSorted((a, b) => a.key - b.key).every((row, at) => row === expected[at]) && rows[1].id === 1",
+        ),
+        holds("rows.sort((a, b) => a.key - b.key) === rows && keys(rows) === keys(expected)"),
+        holds("keys(rows.sort((a, b) => a.key > b.key)) === keys(expected)"),
+        holds("keys(rows.sort((a, b) => (a.key < b.key ? -1 : 1))) === keys(expected)"),
+        holds("keys(rows.sort((a, b) => (a.key > b.key ? 1 : -1))) === keys(expected)"),
+        holds("rows.sort(() => NaN).every((row, at) => row.id === at)"),
+        holds(
+            "[...Array(200).keys(), 5000].every((n) => new Set(rows.slice(0, n).sort(() => Math.random() - 0.5)).size === n)",
+        ),
+        holds(
+            "try { rows.sort(() => { throw 7 }) } catch (thrown) { return thrown === 7 && rows[1].id === 1 }",
+        ),
+    ];
+    assert_outputs(&cases.each_ref().map(|code| (code.as_str(), "true")));
+    assert_outputs(&[
+        ("[3, undefined, , 1].sort((a, b) => a - b).map(String).join()", "1,3,undefined,"),
+        ("[10, 9].sort().join()", "10,9"),
+    ]);
+    assert_errors(&probe(""), &[("Object.freeze([2, 1]).sort((a, b) => a - b)", "read-only")]);
+}

@@ -3,6 +3,7 @@
 import "./clone.js";
 import "./encoding.js";
 import "./locale.js";
+import "./sort.js";
 import "./url.js";
 import { print } from "./console.js";
 import { describeThrown, noteThrow } from "./errors.js";

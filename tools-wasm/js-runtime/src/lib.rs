@@ -5,6 +5,7 @@ mod locale;
 mod native;
 mod numbers;
 mod plain;
+mod sort;
 mod source;
 mod web;
 

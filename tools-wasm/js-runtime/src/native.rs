@@ -7,9 +7,9 @@ use std::{
 };
 
 use fastrand::Rng;
-use rquickjs::{Ctx, Object, Result, function::Func};
+use rquickjs::{Ctx, Object, Result, Value, function::Func};
 
-use crate::{Status, locale, numbers, plain, ptc::program::requests, web};
+use crate::{Status, locale, numbers, plain, ptc::program::requests, sort, web};
 
 thread_local! {
     static RANDOM: RefCell<Rng> = const { RefCell::new(Rng::with_seed(0)) };
@@ -58,6 +58,8 @@ pub fn install(ctx: &Ctx) -> Result<()> {
     native.set("random", Func::from(|| RANDOM.with_borrow_mut(Rng::f64)))?;
     native.set("numbersWouldChange", Func::from(numbers_would_change))?;
     native.set("plainJson", Func::from(plain::json))?;
+    native.set("isArray", Func::from(|value: Value| value.is_array()))?;
+    native.set("sortBy", Func::from(sort::by))?;
     native.set("formatDecimal", Func::from(locale::format_decimal))?;
     native.set("collator", Func::from(locale::collator))?;
     native.set("parseUrl", Func::from(web::parse_url))?;

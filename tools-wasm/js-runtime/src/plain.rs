@@ -1,8 +1,11 @@
 //! Writes arguments that are plain data as JSON, several times faster than `js/json.js` can.
 //!
-//! It gives up on anything that needs a decision, and leaves the whole value to that file.
+//! It gives up on anything that needs a decision, and leaves the whole value to that file. It runs
+//! none of the program's code, so a getter still runs only once.
 
-use rquickjs::{Object, Type, Value, atom::PredefinedAtom};
+use std::mem::MaybeUninit;
+
+use rquickjs::{Object, Type, Value, atom::PredefinedAtom, qjs};
 use serde::{
     Serialize, Serializer,
     ser::{Error, SerializeMap, SerializeSeq},
@@ -13,10 +16,7 @@ const DEEPEST: u8 = 16;
 
 /// `prototype` is that of plain objects.
 pub fn json<'js>(value: Value<'js>, prototype: Object<'js>) -> Option<String> {
-    let json = serde_json::to_string(&Plain { value, prototype: &prototype, depth: 0 }).ok();
-    // A getter that threw will throw again.
-    drop(prototype.ctx().catch());
-    json
+    serde_json::to_string(&Plain { value, prototype: &prototype, depth: 0 }).ok()
 }
 
 struct Plain<'a, 'js> {
@@ -41,7 +41,8 @@ impl Serialize for Plain<'_, '_> {
                 let array = array.ok_or_else(other)?;
                 let mut items = out.serialize_seq(None)?;
                 for index in 0..array.get::<_, u32>(PredefinedAtom::Length).map_err(|_| other())? {
-                    items.serialize_element(&inner(array.get(index).map_err(|_| other())?))?;
+                    let index = Value::new_number(value.ctx().clone(), index.into());
+                    items.serialize_element(&inner(own_data(array, &index).ok_or_else(other)?))?;
                 }
                 items.end()
             }
@@ -49,14 +50,31 @@ impl Serialize for Plain<'_, '_> {
                 let object = value.as_object().filter(|it| is_plain(it, prototype));
                 let object = object.ok_or_else(other)?;
                 let mut fields = out.serialize_map(None)?;
-                for field in object.props::<Value, Value>() {
-                    let (name, field) = field.map_err(|_| other())?;
+                for name in object.keys::<Value>() {
+                    let name = name.map_err(|_| other())?;
+                    let field = own_data(object, &name).ok_or_else(other)?;
                     fields.serialize_entry(&inner(name), &inner(field))?;
                 }
                 fields.end()
             }
             _ => Err(other()),
         }
+    }
+}
+
+/// None for a hole. A getter or setter reads as undefined, which is not plain.
+fn own_data<'js>(object: &Object<'js>, key: &Value<'js>) -> Option<Value<'js>> {
+    let (ctx, mut found) = (object.ctx().as_raw().as_ptr(), MaybeUninit::uninit());
+    // SAFETY: all are of one context. A property that is found has three values that are ours.
+    unsafe {
+        let atom = qjs::JS_ValueToAtom(ctx, key.as_raw());
+        let exists = qjs::JS_GetOwnProperty(ctx, found.as_mut_ptr(), object.as_raw(), atom) > 0;
+        qjs::JS_FreeAtom(ctx, atom);
+        let qjs::JSPropertyDescriptor { value, getter, setter, .. } =
+            exists.then(|| found.assume_init())?;
+        let [value, ..] =
+            [value, getter, setter].map(|it| Value::from_raw(object.ctx().clone(), it));
+        Some(value)
     }
 }
 
