@@ -48,7 +48,8 @@ fn pooled() -> Config {
     Config::new().allocation_strategy(pool).clone()
 }
 
-/// Wasmtime at its fastest: pooled, kept resident and synchronous, with no limit of any kind.
+/// Wasmtime with its usual bindings and its fastest settings: pooled, kept resident and
+/// synchronous, with no limit of any kind.
 fn bare() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
     let engine = Engine::new(&pooled())?;
     let mut linker = Linker::new(&engine);

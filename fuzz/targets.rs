@@ -72,7 +72,7 @@ fn schemas(schema: &str, arguments: &str) -> Option<()> {
         needs,
     });
     let tightened = Schema::new(strict(input.value(), Dialect::OPENAI)?).unwrap();
-    crate::tool::json::settle(&mut arguments.to_owned()).ok()?;
+    crate::tool::json::settle(arguments).ok()?;
     tightened.check(arguments).ok()?;
     let given = without_absent(input.value(), arguments);
     assert_eq!(input.check(&given), Ok(()), "{given} for {}", tightened.json());

@@ -16,7 +16,7 @@ pub(super) fn check(settings: &Settings, tools: &[Arc<Tool>]) -> Result<()> {
     let values = settings.functions.iter().chain(&settings.output_schema);
     // Settings are stored, and JSON that nests too deeply could not be read back.
     for value in values.chain(settings.extra.0.values()) {
-        json::settle(&mut value.to_string())
+        json::settle(&value.to_string())
             .map_err(|error| usage(format!("a setting is {error}"), "flatten it"))?;
     }
     let mut names = HashSet::from([program::TOOL_NAME, search::TOOL_NAME]);

@@ -28,11 +28,11 @@ pub(super) fn arguments(
             "the arguments are over {limit} (`arguments` under `[limits]`)"
         )));
     }
-    let mut text = match text.trim() {
-        "" | "null" => "{}".to_owned(),
-        text => text.to_owned(),
+    let text = match text.trim() {
+        "" | "null" => "{}",
+        text => text,
     };
-    json::settle(&mut text)
+    let text = json::settle(text)
         .map_err(|error| invalid(format!("the arguments are not valid JSON: {error}")))?;
     if !text.starts_with('{') {
         return Err(invalid("the arguments must be one JSON object".into()));

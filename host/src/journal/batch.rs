@@ -3,7 +3,13 @@
 //! A row for each entry would cost more than the call it records. Calls are also stored briefly:
 //! an end names its start, and a batch spells out each plugin once.
 
-use std::{borrow::Cow, collections::HashMap, mem, sync::Arc, time::Duration};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    mem,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -128,7 +134,7 @@ impl<'a> End<'a> {
 pub(super) struct Encoder {
     json: Vec<u8>,
     sources: Vec<Arc<Source>>,
-    started: HashMap<Place, Arc<CallRecord>>,
+    started: BTreeMap<Place, Arc<CallRecord>>,
 }
 
 impl Encoder {

@@ -28,7 +28,8 @@ pub(crate) struct Guest {
     pub(super) folders: Folders,
     pub(super) outbound: Outbound,
     pub(super) trace: Trace,
-    wasi: WasiCtx,
+    /// Made when first used, which many calls never do.
+    wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
     table: ResourceTable,
 }
@@ -41,21 +42,13 @@ impl Guest {
         trace: Trace,
         grants: Option<Arc<Grants>>,
     ) -> Store<Self> {
-        let mut wasi = WasiCtx::builder();
-        wasi.stdout(trace.clone()).stderr(trace.clone()).max_random_size(RANDOM_BYTES);
-        // Only a call that has a folder can open a file, and it runs on a thread of its own.
-        wasi.allow_blocking_current_thread(true);
-        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        if let Some(grants) = &grants {
-            wasi.envs(&grants.env);
-        }
         let mut guest = Self {
             bounds: sandbox.bounds(limits, deadline),
             grants,
             folders: Folders::default(),
             outbound: Outbound::default(),
             trace,
-            wasi: wasi.build(),
+            wasi: None,
             http: WasiHttpCtx::new(),
             table: ResourceTable::new(),
         };
@@ -73,7 +66,19 @@ impl AsMut<Bounds> for Guest {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        let ctx = self.wasi.get_or_insert_with(|| {
+            let mut wasi = WasiCtx::builder();
+            wasi.stdout(self.trace.clone()).stderr(self.trace.clone());
+            wasi.max_random_size(RANDOM_BYTES);
+            // Only a call that has a folder can open a file, and it runs on a thread of its own.
+            wasi.allow_blocking_current_thread(true);
+            wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+            if let Some(grants) = &self.grants {
+                wasi.envs(&grants.env);
+            }
+            wasi.build().into()
+        });
+        WasiCtxView { ctx, table: &mut self.table }
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     functions::{self, Skipped},
     trace::Trace,
     worker,
-    world::{self, PluginPre},
+    world::{self, World},
 };
 use crate::{
     config::{Limits, PluginLocation},
@@ -34,13 +34,12 @@ pub(crate) struct Plugin {
     pub source: Arc<Source>,
     pub location: PluginLocation,
     pub(super) description: Description,
-    code: OnceCell<Code>,
+    code: OnceCell<Arc<Code>>,
 }
 
 /// A component with its imports resolved, ready to be instantiated.
-#[derive(Clone)]
 pub(super) enum Code {
-    World(PluginPre<Guest>),
+    World(World),
     Functions(InstancePre<Guest>),
 }
 
@@ -85,7 +84,7 @@ impl Plugin {
         self.source.digest.trim_start_matches("sha256:")
     }
 
-    pub(super) async fn code(&self, sandbox: &Arc<Sandbox>) -> Result<&Code> {
+    pub(super) async fn code(&self, sandbox: &Arc<Sandbox>) -> Result<&Arc<Code>> {
         if let Some(code) = self.code.get() {
             return Ok(code);
         }
@@ -94,7 +93,7 @@ impl Plugin {
                 Some(component) => component,
                 None => self.compile(sandbox).await?,
             };
-            self.link(sandbox, &component)
+            self.link(sandbox, &component).map(Arc::new)
         }))
         .await
     }
@@ -150,7 +149,7 @@ impl Plugin {
         else {
             return Ok(Code::Functions(linked));
         };
-        PluginPre::new(linked).map(Code::World).map_err(|error| {
+        World::new(linked, interface).map(Code::World).map_err(|error| {
             let cause = format!("its `{interface}` does not fit this host's: {error:#}");
             unusable(&self.location, &cause, "rebuild it against this host's `wit/tool.wit`")
         })
@@ -158,7 +157,7 @@ impl Plugin {
 
     async fn describe(&self, sandbox: &Arc<Sandbox>, limits: Limits) -> Result<Description> {
         let faulty = |why: &str| unusable(&self.location, why, "fix the plugin, or leave it out");
-        let (declared, skipped) = match self.code(sandbox).await?.clone() {
+        let (declared, skipped) = match &**self.code(sandbox).await? {
             Code::Functions(linked) => {
                 let bytes = read(&self.location)?;
                 let (tools, skipped) =
@@ -166,6 +165,7 @@ impl Plugin {
                 (tools.into_iter().map(Declared::from).collect(), skipped)
             }
             Code::World(plugin) => {
+                let plugin = plugin.clone();
                 let (trace, deadline) = (Trace::default(), Instant::now() + limits.timeout);
                 let mut store = Guest::store(sandbox, limits, deadline, trace.clone(), None);
                 store.set_hostcall_fuel(MAX_DESCRIPTION_BYTES);

@@ -1,7 +1,11 @@
 //! The first form of plugin: one that implements the `ptc:tool` world.
 
 use serde_json::Value;
-use wasmtime::Store;
+use wasmtime::{
+    Store,
+    component::{ComponentExportIndex, InstancePre},
+    error::Context,
+};
 
 use self::exports::ptc::tool::tools as wit;
 use super::{Guest, description::Declared, failure};
@@ -12,15 +16,32 @@ wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin", exports: 
 /// The start of the exported interface's name, whatever its version.
 pub(super) const INTERFACE: &str = "ptc:tool/tools";
 
+#[derive(Clone)]
+pub(super) struct World {
+    bindings: PluginPre<Guest>,
+    /// The bindings would check the type of `describe` too, at every call.
+    call: ComponentExportIndex,
+}
+
+impl World {
+    pub fn new(linked: InstancePre<Guest>, interface: &str) -> wasmtime::Result<Self> {
+        let interface = linked.component().get_export_index(None, interface);
+        let call = linked.component().get_export_index(interface.as_ref(), "call");
+        Ok(Self { bindings: PluginPre::new(linked)?, call: call.context("it has no `call`")? })
+    }
+}
+
 pub(super) async fn call(
-    plugin: &PluginPre<Guest>,
+    plugin: &World,
     store: &mut Store<Guest>,
     tool: &str,
     arguments: &str,
 ) -> Result<String, ToolFailure> {
     let called = async {
-        let instance = plugin.instantiate_async(&mut *store).await?;
-        instance.ptc_tool_tools().call_call(&mut *store, tool, arguments).await
+        let instance = plugin.bindings.instance_pre().instantiate_async(&mut *store).await?;
+        let call = instance.get_typed_func(&mut *store, plugin.call)?;
+        let (result,): (Result<_, _>,) = call.call_async(&mut *store, (tool, arguments)).await?;
+        Ok(result)
     };
     called.await.map_err(|error| failure(error, &store.data().bounds))?.map_err(|failure| {
         match failure {
@@ -31,11 +52,11 @@ pub(super) async fn call(
 }
 
 pub(super) async fn describe(
-    plugin: &PluginPre<Guest>,
+    plugin: &World,
     store: &mut Store<Guest>,
 ) -> Result<Vec<Declared>, ToolFailure> {
     let described = async {
-        let instance = plugin.instantiate_async(&mut *store).await?;
+        let instance = plugin.bindings.instantiate_async(&mut *store).await?;
         instance.ptc_tool_tools().call_describe(&mut *store).await
     };
     described

@@ -142,9 +142,8 @@ impl Request {
 
 fn fields(body: Vec<u8>) -> ApiResult<Map<String, Value>> {
     let read = || {
-        let mut text = String::from_utf8(body)?;
-        json::settle(&mut text)?;
-        anyhow::Ok(serde_json::from_str(&text)?)
+        let text = String::from_utf8(body)?;
+        anyhow::Ok(serde_json::from_str(&json::settle(&text)?)?)
     };
     let why = match read() {
         Ok(Value::Object(fields)) => return Ok(fields),

@@ -13,14 +13,14 @@ const DEEPEST: u8 = 100;
 /// Checks `text`, and puts it on one line so that it can be embedded in any framing.
 ///
 /// A repeated key is refused: a rule could judge one value while the tool reads the other.
-pub(crate) fn settle(text: &mut String) -> serde_json::Result<()> {
+pub(crate) fn settle(text: &str) -> serde_json::Result<Cow<'_, str>> {
     let mut deserializer = serde_json::Deserializer::from_str(text);
     Unambiguous { depth: 0, keys: &mut Vec::new() }.deserialize(&mut deserializer)?;
     deserializer.end()?;
-    if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some() {
-        *text = text.lines().map(str::trim).collect::<String>().replace('\r', "");
-    }
-    Ok(())
+    Ok(match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+        Some(_) => text.lines().map(str::trim).collect::<String>().replace('\r', "").into(),
+        None => text.trim().into(),
+    })
 }
 
 /// It builds no tree, which would cost more than all the rest of a large call.

@@ -41,10 +41,10 @@ impl Output {
     }
 
     /// As [`Self::from_json`], for untrusted text. See [`json::settle`].
-    pub(crate) fn settled(mut json: String) -> serde_json::Result<Self> {
-        json::settle(&mut json)?;
-        let is_padded = json.trim().len() < json.len();
-        Ok(Self(Arc::new(if is_padded { json.trim().into() } else { json.into() })))
+    pub(crate) fn settled(json: String) -> serde_json::Result<Self> {
+        let settled = json::settle(&json)?;
+        let changed = (settled.len() < json.len()).then(|| settled.into_owned());
+        Ok(Self(Arc::new(changed.unwrap_or(json).into())))
     }
 
     /// The JSON text.
