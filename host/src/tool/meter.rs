@@ -18,7 +18,7 @@ use jsonschema::{
 };
 use serde_json::{Map, Value, json};
 
-use super::pattern::{Pattern, Watched};
+use super::pattern::{DEEPEST, LONGEST, Pattern, Watched};
 
 /// Many times what the largest honest value takes.
 const LIMIT: Duration = Duration::from_secs(2);
@@ -123,7 +123,10 @@ impl Metered {
             .with_keyword(KEYWORD, |_, value, _| match value {
                 Value::String(source) => match Backtracking::compile(source) {
                     Some(pattern) => Ok(Box::new(pattern)),
-                    None => Err(ValidationError::schema(format!("cannot use the pattern {value}"))),
+                    None => Err(ValidationError::schema(format!(
+                        "a pattern must be valid in JavaScript with the `u` flag, within {LONGEST} \
+                         bytes and {DEEPEST} groups deep, unlike {value}"
+                    ))),
                 },
                 width => Ok(Box::new(Meter { width: width.as_u64().unwrap_or(0) })),
             })
@@ -162,9 +165,19 @@ fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) {
         }
     }
     let keys = fields.get("patternProperties").and_then(Value::as_object);
-    let patterns = keys.into_iter().flat_map(Map::keys).map(|key| Pattern::read(key));
-    let widths = patterns.map(|pattern| pattern.map_or(u64::MAX, |pattern| pattern.width));
-    *key_width = widths.fold(*key_width, u64::saturating_add);
+    let keys = keys.into_iter().flat_map(Map::keys).map(|key| (Pattern::read(key), key));
+    let mut unusable = None;
+    for (pattern, key) in keys {
+        match pattern {
+            Some(Pattern { width, .. }) => *key_width = key_width.saturating_add(width),
+            None => unusable = Some(key.clone()),
+        }
+    }
+    // The validator must not read it, and the meter says what is wrong.
+    if let Some(key) = unusable {
+        fields.remove("patternProperties");
+        fields.insert("pattern".into(), key.into());
+    }
     guard(fields);
 }
 

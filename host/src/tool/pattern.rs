@@ -5,7 +5,11 @@ use serde_json::{Map, Value};
 
 use super::subschemas;
 
-pub(crate) struct Pattern {
+/// Reading a pattern takes up to the square of its length, and can double with each level.
+pub(super) const LONGEST: usize = 8 << 10;
+pub(super) const DEEPEST: usize = 16;
+
+pub(super) struct Pattern {
     /// In the matcher's syntax, which is not JavaScript's.
     translated: String,
     /// The most steps that one pass over one byte of text can take.
@@ -15,39 +19,76 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    /// None if it is not a regular expression of JavaScript's.
+    /// None if it is too large, or is not a regular expression of JavaScript's.
     pub fn read(source: &str) -> Option<Self> {
+        if source.len() > LONGEST || depth(source) > DEEPEST {
+            return None;
+        }
         let translated = jsonschema_regex::to_rust_regex(source).ok()?.into_owned();
-        let mut backtracks = false;
-        let width = states(&Expr::parse_tree(&translated).ok()?.expr, &mut backtracks)?;
+        let mut census = Census::default();
+        let states = census.states(&Expr::parse_tree(&translated).ok()?.expr)?;
+        let Census { backtracks, marks } = census;
+        let width = states.saturating_mul(if backtracks { marks.max(1) } else { 1 });
         Some(Self { translated, width, backtracks })
     }
 
     /// A matcher that gives up after about `steps` in which it does not look at the text.
-    pub(super) fn compile(&self, steps: u64) -> Option<Regex> {
+    pub fn compile(&self, steps: u64) -> Option<Regex> {
         let backtracks = (steps / self.width).try_into().unwrap_or(usize::MAX);
         RegexBuilder::new(&self.translated).backtrack_limit(backtracks).build().ok()
     }
 }
 
-fn states(part: &Expr, backtracks: &mut bool) -> Option<u64> {
-    use Expr::*;
-    let mut inside = part.children_iter().map(|child| states(child, backtracks));
-    let inside = inside.try_fold(0_u64, |sum, states| Some(sum.saturating_add(states?)))?.max(1);
-    match part {
-        Literal { val, .. } => Some(val.len() as u64),
-        Repeat { lo, hi, .. } => {
-            let times = if *hi == usize::MAX { lo } else { hi };
-            Some(inside.saturating_mul(*times.max(&1) as u64))
+/// No less than how deep its groups nest. In a class or a comment, a `)` closes nothing.
+fn depth(source: &str) -> usize {
+    let flags = |rest: &str| rest.chars().take_while(|c| c.is_alphabetic()).any(|c| c == 'x');
+    let has_comments = source.split("(?").skip(1).any(flags);
+    let (mut bytes, mut in_class, mut open, mut deepest) = (source.bytes(), false, 0_usize, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'[' | b']' => in_class = byte == b'[',
+            b'(' if has_comments || !in_class => open += 1,
+            b')' if !has_comments && !in_class => open = open.saturating_sub(1),
+            _ => {}
         }
-        Empty | Any { .. } | Assertion(_) | Delegate { .. } | Concat(_) | Alt(_) | Group(_) => {
-            Some(inside)
+        deepest = deepest.max(open);
+    }
+    deepest
+}
+
+#[derive(Default)]
+struct Census {
+    backtracks: bool,
+    /// Places that a backtracking matcher notes, and may search through at each step.
+    marks: u64,
+}
+
+impl Census {
+    fn states(&mut self, part: &Expr) -> Option<u64> {
+        use Expr::*;
+        let mut inside = part.children_iter().map(|child| self.states(child));
+        let inside = inside.try_fold(0_u64, |sum, it| Some(sum.saturating_add(it?)))?.max(1);
+        self.marks += u64::from(matches!(part, Group(_) | LookAround(..) | Repeat { .. }));
+        match part {
+            Literal { val, .. } => Some(val.len() as u64),
+            Repeat { lo, hi, .. } => {
+                let times = if *hi == usize::MAX { lo } else { hi };
+                Some(inside.saturating_mul(*times.max(&1) as u64))
+            }
+            Empty | Any { .. } | Assertion(_) | Delegate { .. } | Concat(_) | Alt(_) => {
+                Some(inside)
+            }
+            Group(_) => Some(inside.saturating_add(1)),
+            LookAround(..)
+            | Backref { .. }
+            | BackrefExistsCondition { .. }
+            | Conditional { .. } => {
+                self.backtracks = true;
+                Some(inside.saturating_add(1))
+            }
+            _ => None,
         }
-        LookAround(..) | Backref { .. } | BackrefExistsCondition { .. } | Conditional { .. } => {
-            *backtracks = true;
-            Some(inside)
-        }
-        _ => None,
     }
 }
 

@@ -139,8 +139,23 @@ mod tests {
         let rereads = json!({"pattern": "^(?:(?=.*b).)*$"});
         assert_eq!(check(rereads.clone(), json!("aab")), Ok(()));
         assert!(is_too_slow(check(rereads, json!("a".repeat(500_000) + "b"))));
-        let never_reads = format!("^{}(?!)", "((?=)|(?=))".repeat(60));
-        assert!(is_too_slow(check(json!({"pattern": never_reads}), json!(""))));
+        for marks in [0, 1500] {
+            let blind = format!("^{}{}(?!)", "((?=)|(?=))".repeat(60), "(?=)".repeat(marks));
+            assert!(is_too_slow(check(json!({"pattern": blind}), json!(""))));
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_could_take_too_long_to_read_is_refused() {
+        let nested = |open: &str, times| open.repeat(times) + "a" + &"(?:))".repeat(times) + "*";
+        let hidden = format!("(?x){}", nested("(?:#)\n", 60));
+        for pattern in [nested("(?:", 60), nested("(?:[)]", 60), hidden, r"\cJ".repeat(60_000)] {
+            for schema in [json!({"pattern": pattern}), json!({"patternProperties": {pattern: {}}})]
+            {
+                assert!(Schema::new(schema).unwrap_err().contains("16 groups deep"));
+            }
+        }
+        assert_eq!(check(json!({"pattern": nested("(?:", 15)}), json!("a")), Ok(()));
     }
 
     #[test]

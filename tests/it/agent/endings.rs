@@ -112,7 +112,7 @@ fn an_answer_is_held_to_the_output_schema() {
 fn a_pattern_with_look_around_is_described_to_the_service_and_enforced_here() {
     let name = json!({"type": "string", "description": "Its name.", "pattern": "^(?!tmp)"});
     let schema = json!({"type": "object", "properties": {"name": name}, "required": ["name"]});
-    let project = Project::new().file("schema.json", &schema.to_string());
+    let project = Project::new().file("schema.json", schema.to_string());
     let service =
         Service::script([[say(r#"{"name":"a"}"#)].into(), [say(r#"{"name":"tmp1"}"#)].into()]);
     let args = ["run", "--output-schema", "schema.json", "go"];

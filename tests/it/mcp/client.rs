@@ -53,7 +53,7 @@ fn schemas_are_repaired_or_cost_only_their_own_tool() {
             "email",
             property(json!({ "type": "string", "pattern": "^(?!\\.)", "required": true })),
         ),
-        with("python", property(json!({ "pattern": "\\Aa(?#note)\\Z" }))),
+        with("java", property(json!({ "pattern": "^\\p{Alnum}+$" }))),
         with("tuple", property(json!({ "type": "array", "items": [{ "type": "string" }] }))),
         json!({ "name": "absent" }),
         json!({ "name": "odd_output", "inputSchema": {}, "outputSchema": { "type": 7 } }),
@@ -67,10 +67,7 @@ fn schemas_are_repaired_or_cost_only_their_own_tool() {
     let tools = offered(&project);
     let mut names: Vec<_> = tools.keys().map(|name| &name[2..]).collect();
     names.sort_unstable();
-    assert_eq!(
-        names,
-        ["absent", "bare", "email", "list", "nulls", "odd_output", "python", "tuple"]
-    );
+    assert_eq!(names, ["absent", "bare", "email", "java", "list", "nulls", "odd_output", "tuple"]);
     assert_eq!(tools["s_bare"]["inputSchema"], json!({ "type": "object", "properties": {} }));
     assert_eq!(tools["s_list"]["inputSchema"]["properties"]["p"]["items"], json!({}));
     assert_eq!(project.call("s_email", json!({ "p": ".a@b" }))["code"], "invalid_arguments");

@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::tool::{Schema, pattern::Pattern, subschemas};
+use crate::tool::{Schema, subschemas};
 
 const LARGEST_SCHEMA: usize = 256 << 10;
 
@@ -58,7 +58,7 @@ fn is_unusable(keyword: &str, value: &Value) -> bool {
         // Flags in drafts 3 and 4.
         "required" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_boolean(),
         // In the syntax of the server's own language.
-        "pattern" => value.as_str().and_then(Pattern::read).is_none(),
+        "pattern" => Schema::new(json!({ "pattern": value })).is_err(),
         _ => false,
     }
 }
