@@ -179,6 +179,19 @@ fn a_link_cannot_be_moved_to_where_it_would_lead_out() {
 }
 
 #[test]
+fn nor_can_a_folder_that_holds_such_a_link() {
+    let project = probe("dirs = [{ path = 'out', at = '/out', write = true }]");
+    let project = project.file("out/a/up/in/plain", "").file("out/a/down/in/plain", "");
+    symlink("../../../ptc.toml", project.path("out/a/up/in/link")).unwrap();
+    symlink("in/plain", project.path("out/a/down/link")).unwrap();
+    let lift = |name| json!({ "op": "rename", "path": format!("/out/a/{name}"), "to": "/out/top" });
+
+    assert_eq!(project.call("fs", lift("up"))["code"], "denied");
+    assert_eq!(names(&project, "out"), ["a"]);
+    assert_works(&project.call("fs", lift("down")));
+}
+
+#[test]
 fn only_so_many_listings_are_held_at_once() {
     let project = probe("dirs = [{ path = 'in', at = '/in' }]").file("in/a", "");
     let hold = |count| project.call("listings", json!({ "path": "/in/a", "count": count }));

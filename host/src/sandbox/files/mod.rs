@@ -5,7 +5,7 @@
 
 mod metered;
 
-use std::{io, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 use cap_std::fs::{Permissions, PermissionsExt};
 use wasmtime::{
@@ -102,6 +102,25 @@ fn open_folder(folder: &NarrowedFolder) -> io::Result<cap_std::fs::Dir> {
     Ok(dir)
 }
 
+/// Whether a link with `..` in it lies anywhere below `path`.
+fn holds_climbing_link(base: &cap_std::fs::Dir, path: &str) -> io::Result<bool> {
+    let mut unread = vec![PathBuf::from(path)];
+    while let Some(folder) = unread.pop() {
+        for entry in base.read_dir(&folder)? {
+            let entry = entry?;
+            let (kind, path) = (entry.file_type()?, folder.join(entry.file_name()));
+            if kind.is_dir() {
+                unread.push(path);
+            } else if kind.is_symlink()
+                && base.read_link_contents(path)?.iter().any(|it| it == "..")
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 impl Guest {
     fn writes(&self) -> FsResult<&Arc<Allowance>> {
         Ok(self.folders.writes.as_ref().ok_or(ErrorCode::NotPermitted)?)
@@ -144,18 +163,28 @@ impl Guest {
     }
 
     /// A relative link that the operator made could lead out of the folder from another place.
-    async fn refuse_symlink(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
-        let fd = Fd::new_borrow(fd.rep());
-        match self.filesystem().stat_at(fd, PathFlags::empty(), path.into()).await?.type_ {
-            DescriptorType::SymbolicLink => Err(ErrorCode::NotPermitted.into()),
-            _ => Ok(()),
-        }
+    async fn refuse_links(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
+        let found = self
+            .filesystem()
+            .stat_at(Fd::new_borrow(fd.rep()), PathFlags::empty(), path.into())
+            .await?;
+        let could_lead_out = match found.type_ {
+            DescriptorType::Directory => {
+                holds_climbing_link(&self.folder(fd).ok_or(ErrorCode::BadDescriptor)?, path)?
+            }
+            other => other == DescriptorType::SymbolicLink,
+        };
+        if could_lead_out { Err(ErrorCode::NotPermitted.into()) } else { Ok(()) }
+    }
+
+    fn folder(&mut self, fd: &Fd) -> Option<cap_std::fs::Dir> {
+        let Descriptor::Dir(folder) = self.ctx().table.get(fd).ok()? else { return None };
+        Some(cap_std::fs::Dir::from_std_file(folder.dir.try_clone().ok()?))
     }
 
     /// The folder `fd`, and the mode of the file at `path` in it, if there is one.
     fn mode_at(&mut self, fd: &Fd, path: &str) -> Option<(cap_std::fs::Dir, Permissions)> {
-        let Descriptor::Dir(folder) = self.ctx().table.get(fd).ok()? else { return None };
-        let folder = cap_std::fs::Dir::from_std_file(folder.dir.try_clone().ok()?);
+        let folder = self.folder(fd)?;
         let file = folder.symlink_metadata(path).ok().filter(|found| found.is_file())?;
         Some((folder, Permissions::from_mode(file.permissions().mode() & 0o777)))
     }
@@ -239,11 +268,11 @@ fn link_guarded(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
         "link-at" => |guest, fd: Fd, follow: PathFlags, path: String, to_fd: Fd, to: String| {
             guest.charge(ENTRY_BYTES)?;
-            guest.refuse_symlink(&fd, &path).await?;
+            guest.refuse_links(&fd, &path).await?;
             guest.filesystem().link_at(fd, follow, path, to_fd, to).await
         },
         "rename-at" => |guest, fd: Fd, path: String, to_fd: Fd, to: String| {
-            guest.refuse_symlink(&fd, &path).await?;
+            guest.refuse_links(&fd, &path).await?;
             // WASI has no modes, so a guest cannot itself keep a file that it replaces private.
             let replaced = guest.mode_at(&to_fd, &to);
             guest.filesystem().rename_at(fd, path, to_fd, to.clone()).await?;
