@@ -147,6 +147,6 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
     if ends_session && response.status() == StatusCode::ACCEPTED {
         *response.status_mut() = StatusCode::NO_CONTENT;
     }
-    let whole = |message: Bytes| with_data(&message).map_or(message, Bytes::from);
+    let whole = |message: Bytes| Bytes::from(with_data(message.into()));
     response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(whole))))
 }

@@ -38,8 +38,19 @@ pub(super) fn reply(
 /// Repeats a result's text as its data, since some clients read only one of them. `rmcp` would take
 /// data as a tree, which rounds long numbers and is many times the size.
 ///
-/// `frame` holds a message as it is about to be sent. None means that it can go as it is.
-pub(super) fn with_data(frame: &[u8]) -> Option<Vec<u8>> {
+/// `frame` holds a message as it is about to be sent.
+pub(super) fn with_data(mut frame: Vec<u8>) -> Vec<u8> {
+    if let Some((place, data)) = data_for(&frame) {
+        let rest = frame.split_off(place);
+        let added = [br#","structuredContent":"#, data.as_bytes(), &rest];
+        frame.reserve_exact(added.iter().map(|part| part.len()).sum());
+        added.into_iter().for_each(|part| frame.extend_from_slice(part));
+    }
+    frame
+}
+
+/// A result's data, and where in `frame` it can go.
+fn data_for(frame: &[u8]) -> Option<(usize, String)> {
     #[derive(Deserialize)]
     struct Message<'a> {
         #[serde(borrow)]
@@ -59,11 +70,8 @@ pub(super) fn with_data(frame: &[u8]) -> Option<Vec<u8>> {
 
     let json = &frame[memchr::memchr(b'{', frame)?..];
     let Message { result } = serde_json::Deserializer::from_slice(json).into_iter().next()?.ok()?;
-    let (text, is_error) = (result.content.first()?.text.as_ref()?, result.is_error.get());
+    let (text, is_error) = (result.content.into_iter().next()?.text?, result.is_error.get());
+    let place = is_error.as_ptr().addr() - frame.as_ptr().addr() + is_error.len();
     // A failure gets none: clients would check it against the tool's output schema.
-    (is_error == "false" && text.starts_with('{')).then(|| {
-        let (before, after) =
-            frame.split_at(is_error.as_ptr().addr() - frame.as_ptr().addr() + is_error.len());
-        [before, br#","structuredContent":"#, text.as_bytes(), after].concat()
-    })
+    (is_error == "false" && text.starts_with('{')).then_some((place, text))
 }

@@ -17,7 +17,7 @@ use rmcp::{
     },
 };
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncWriteExt, BufWriter},
     sync::{Semaphore, SetOnce, mpsc},
     time::timeout,
 };
@@ -106,18 +106,18 @@ async fn close(
 
 async fn write(
     mut unsent: mpsc::Receiver<Vec<u8>>,
-    mut stdout: StdioWriter,
+    stdout: StdioWriter,
     stop: CancellationToken,
-) {
+) -> io::Result<()> {
     let _stop = stop.drop_guard();
-    let mut lines = Vec::new();
-    while unsent.recv_many(&mut lines, MOST_IN_FLIGHT).await > 0 {
-        let batch = lines.concat();
-        lines.clear();
-        if stdout.write_all(&batch).await.and(stdout.flush().await).is_err() {
-            return;
+    let mut stdout = BufWriter::with_capacity(64 << 10, stdout);
+    while let Some(line) = unsent.recv().await {
+        stdout.write_all(&line).await?;
+        if unsent.is_empty() {
+            stdout.flush().await?;
         }
     }
+    Ok(())
 }
 
 struct Wire {
@@ -167,5 +167,5 @@ fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = Vec::with_capacity(256);
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
-    Ok(with_data(&line).unwrap_or(line))
+    Ok(with_data(line))
 }
