@@ -92,17 +92,35 @@ fn a_placeholder_key_is_not_cut_out_of_results() {
     }
 }
 
+/// Gives the project an Azure CLI that prints `token-N` at its Nth call, after running `first`.
+fn with_cli(project: Project, first: &str) -> Project {
+    let token = r#"{\"accessToken\":\"token-$n\",\"expires_on\":$until,\"tokenType\":\"Bearer\"}"#;
+    let count = r#"echo x >> "$0.count"; n=$(wc -l < "$0.count" | tr -d ' ')"#;
+    let project = project.file("bin/az", format!("#!/bin/sh\n{count}\n{first}\necho \"{token}\""));
+    fs::set_permissions(project.path("bin/az"), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", project.path("bin").display());
+    project.env("PATH", path)
+}
+
+#[test]
+fn a_token_that_cannot_be_renewed_serves_while_it_lasts() {
+    let asking = |id| [call(id, "get_demand", sku())].into();
+    let service = Service::script([asking("a"), asking("b"), asking("c"), done()]);
+    let only_once = "[ $n = 1 ] || exit 1; until=$(($(date +%s) + 200))";
+    let project = with_cli(azure(inventory(""), service.origin()), only_once);
+
+    project.run(GO).exits(0);
+
+    assert_eq!(header(&service, "authorization"), ["Bearer token-1"; 4]);
+    assert_eq!(fs::read_to_string(project.path("bin/az.count")).unwrap().lines().count(), 2);
+}
+
 #[test]
 fn a_refused_token_is_renewed_once_and_no_tool_runs_again() {
     let world = Web::ok();
     let calls = [call("a", "http", post(&world, "/once"))];
     let service = Service::script([calls.into(), expired(), expired(), expired(), done()]);
-    let az = "#!/bin/sh\necho x >> \"$0.count\"\nn=$(wc -l < \"$0.count\" | tr -d ' ')\n\
-              echo \"{\\\"accessToken\\\":\\\"token-$n\\\",\\\"expires_on\\\":4000000000,\\\"tokenType\\\":\\\"Bearer\\\"}\"";
-    let project = azure(effectful(&world, ""), service.origin()).file("bin/az", az);
-    fs::set_permissions(project.path("bin/az"), fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:/usr/bin:/bin", project.path("bin").display());
-    let project = project.env("PATH", path);
+    let project = with_cli(azure(effectful(&world, ""), service.origin()), "until=4000000000");
 
     project.run(GO).exits(1).says("has expired").says("Entra token");
     project.run(&["resume", "t"]).exits(0);

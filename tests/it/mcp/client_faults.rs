@@ -54,6 +54,16 @@ fn a_list_that_never_ends_is_refused() {
 }
 
 #[test]
+fn an_empty_cursor_ends_the_list_of_an_older_server() {
+    let mock = Mock::meddling([], |request, _| {
+        let page = json!({ "tools": [tool("only")], "nextCursor": "" });
+        (request["method"] == "tools/list").then(|| result(request, page))
+    });
+    let listed = Project::new().config(&mock.config("s")).run(&["tools"]).exits(0);
+    assert!(listed.stdout.contains("s_only"));
+}
+
+#[test]
 fn a_slow_call_times_out_and_is_cancelled_at_the_server() {
     let mock = Mock::listing([tool("stalls")]);
     let project = Project::new().config(&(mock.config("s") + "limits = { timeout = '2s' }"));

@@ -27,6 +27,21 @@ async fn the_host_runs_its_own_tools_and_gives_back_only_the_answer() {
 }
 
 #[tokio::test]
+async fn a_phase_and_the_name_of_a_format_are_passed_on() {
+    let (project, service) = (project("", ""), Service::script([[say("{}")].into()]));
+    let server = Server::start(&project, &service);
+    let earlier = json!({"role": "assistant", "content": "Looking.", "phase": "commentary"});
+    let format = json!({"type": "json_schema", "name": "report", "schema": {"type": "object"}});
+    let input = json!([earlier, {"role": "user", "content": "go"}]);
+
+    server.created("bob", json!({"input": input, "text": {"format": format}})).await;
+
+    let sent = &service.requests()[0];
+    assert_eq!(sent["input"][0]["phase"], "commentary");
+    assert_eq!(sent["text"]["format"]["name"], "report");
+}
+
+#[tokio::test]
 async fn a_response_can_be_continued_more_than_once() {
     let (project, service) = (project("", ""), programmer());
     let server = Server::start(&project, &service);
