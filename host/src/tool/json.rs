@@ -1,4 +1,6 @@
 //! Checks untrusted JSON so that every reader of the same text sees the same value.
+//!
+//! The `fetch` plugin compiles this file too, so it uses nothing else of the host.
 
 use std::{borrow::Cow, fmt};
 
@@ -85,8 +87,7 @@ impl<'de> Visitor<'de> for Unambiguous<'_, 'de> {
         let own = &mut self.keys[first..];
         own.sort_unstable();
         if let Some([Key(key), _]) = own.windows(2).find(|pair| pair[0] == pair[1]) {
-            let key = crate::text::shorten(key, 100);
-            return Err(de::Error::custom(format_args!("the key `{key}` is repeated")));
+            return Err(de::Error::custom(format_args!("the key `{key:.100}` is repeated")));
         }
         self.keys.truncate(first);
         Ok(())

@@ -59,7 +59,7 @@ fn the_first_field_of_an_object_is_x() {
 
 #[test]
 fn dates_and_numbers_stand_at_their_true_distances() {
-    let dates = json!([["2024-01-05", 3], ["2024-01-01", 1], ["2024-01-02", 2]]);
+    let dates = json!([["2024-01-05", 3], [null, 9], ["2024-01-01", 1], ["2024-01-02", 2]]);
     for (kind, rows) in [("line", dates), ("scatter", json!([[0, 1], [10, 2], [40, 3]]))] {
         let (_, svg) = draw(kind, json!({ "columns": ["x", "y"], "rows": rows }));
         let x = measures(&svg, "circle", "cx");

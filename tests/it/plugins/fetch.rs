@@ -62,7 +62,9 @@ fn every_cell_of_a_table_stays_in_its_row_and_column() {
 fn json_is_data_with_every_digit() {
     let site = serving("application/problem+json", r#"{"id": 9007199254740993}"#);
     assert_eq!(fetch(&site, json!({}))["json"], json!({ "id": 9007199254740993_u64 }));
-    assert_eq!(fetch(&serving("application/json", "{oops"), json!({}))["content"], "{oops");
+    for unusable in ["{oops", r#"{"a":1,"a":2}"#, &("[".repeat(100) + &"]".repeat(100))] {
+        assert_eq!(fetch(&serving("application/json", unusable), json!({}))["content"], unusable);
+    }
 }
 
 #[test]

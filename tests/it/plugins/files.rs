@@ -32,6 +32,8 @@ fn a_listing_takes_globs_and_comes_in_pages() {
     assert_eq!(paths(json!({})), json!(["/docs/a.txt", "/docs/b.md", "/docs/sub/c.md"]));
     assert_eq!(paths(json!({ "glob": "*.md" })), json!(["/docs/b.md", "/docs/sub/c.md"]));
     assert_eq!(paths(json!({ "glob": "sub/*" })), json!(["/docs/sub/c.md"]));
+    assert_eq!(paths(json!({ "glob": "*/*.md" })), json!(["/docs/sub/c.md"]));
+    assert_eq!(paths(json!({ "glob": "docs/*.md" })), json!(["/docs/b.md"]));
     assert_eq!(paths(json!({ "glob": ".*" })), json!(["/docs/.hidden"]));
     assert_eq!(paths(json!({ "recursive": false }))[2], "/docs/sub/");
     assert_eq!(
@@ -57,6 +59,10 @@ fn a_range_of_lines_is_read() {
     );
     assert_eq!(lines(1, 1)["content"], "one\n");
     assert_fails(&lines(4, 9), "failed", "ends at line 3");
+    let skip =
+        |bytes: u32| project.call("read_file", json!({ "path": "a.txt", "skip_bytes": bytes }));
+    assert_eq!(skip(3)["content"], "\ntwo\r\nthree");
+    assert_fails(&skip(4), "failed", "past the end of that line");
 }
 
 #[test]
@@ -106,6 +112,18 @@ fn keywords_are_ranked_and_a_regular_expression_keeps_the_order() {
     assert_eq!(places(&ends), ["/docs/a.txt:2", "/docs/a.txt:3", "/docs/refunds.md:2"]);
     assert_eq!(search(json!({ "query": "absent" }))["total"], 0);
     assert_fails(&search(json!({ "query": "(", "regex": true })), "invalid_arguments", "unclosed");
+}
+
+#[test]
+fn a_word_is_found_inside_japanese_and_is_in_its_excerpt() {
+    let far = format!("status {} use", "-".repeat(900));
+    let project = docs().file("docs/ja.md", "このpolicyは返金です").file("docs/far.md", far);
+    let search = |query| project.call("search_files", json!({ "query": query }));
+
+    for query in ["policy", "policies", "返金"] {
+        assert_eq!(places(&search(query)), ["/docs/ja.md:1"], "{query}");
+    }
+    assert!(search("use")["matches"][0]["text"].as_str().unwrap().ends_with("- use"));
 }
 
 #[test]

@@ -111,14 +111,19 @@ fn place(kind: Kind, x: &Column) -> Result<Places> {
         _ => {}
     }
     let labels = x.labels();
-    let times: Option<Vec<_>> = labels.iter().map(|label| seconds(label)).collect();
+    let time = |(cell, label): (&&Value, &String)| match cell {
+        Value::Null => Some(None),
+        _ => seconds(label).map(Some),
+    };
+    let times: Option<Vec<_>> = x.cells.iter().zip(&labels).map(time).collect();
     let places = times
         .filter(|_| kind != Kind::Bar)
-        .unwrap_or_else(|| ranks(&labels).into_iter().map(|rank| rank as f64).collect());
-    let mut marks: Vec<_> = places.iter().copied().zip(labels).collect();
+        .unwrap_or_else(|| ranks(&labels).into_iter().map(|rank| Some(rank as f64)).collect());
+    let marks = places.iter().zip(labels).filter_map(|(place, label)| Some(((*place)?, label)));
+    let mut marks: Vec<_> = marks.collect();
     marks.sort_by(|a, b| a.0.total_cmp(&b.0));
     marks.dedup_by_key(|(place, _)| *place);
-    Ok((places.into_iter().map(Some).collect(), marks))
+    Ok((places, marks))
 }
 
 /// Reads an ISO month, date or time.

@@ -2,13 +2,15 @@
 
 mod download;
 mod encoding;
+#[path = "../../../host/src/tool/json.rs"]
+mod json;
 mod markdown;
 mod table;
 
 use ptc_tool::{Result, ToolError, bail, tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use crate::download::{Download, Format};
 
@@ -81,9 +83,9 @@ fn fetch(Request { url, offset, max_chars, raw }: Request) -> Result<Page> {
     Ok(Page { content: Some(content), next_offset, ..head })
 }
 
-/// Raw JSON keeps every digit, but may hold what a parser refuses, such as too deep a nesting.
-fn can_be_a_field(json: &str) -> bool {
-    serde_json::from_str::<[Value; 1]>(&format!("[{json}]")).is_ok()
+/// Raw JSON keeps every digit, but may hold what the host refuses, such as a repeated key.
+fn can_be_a_field(text: &str) -> bool {
+    json::settle(text).is_ok() && json::settle(&format!("[{text}]")).is_ok()
 }
 
 fn page(text: &str, offset: usize, length: usize) -> String {

@@ -4,7 +4,7 @@
 //! the winning files again. Memory does not grow with the amount of text.
 
 use std::{
-    io,
+    io, iter,
     path::{Path, PathBuf},
 };
 
@@ -100,18 +100,21 @@ impl Query {
         Ok(Self { stemmer, stems, candidates })
     }
 
-    /// The term of each occurrence in `line`.
-    fn terms_in(&self, line: &str) -> Vec<usize> {
+    /// The term of each occurrence in `line`, and where it is.
+    fn terms_in(&self, line: &str) -> Vec<(usize, usize)> {
         let mut terms = Vec::new();
         if self.candidates.is_match(line) {
-            for word in words(line).filter(|word| self.candidates.is_match(word)) {
+            for word in words(line) {
+                let Some(found) = self.candidates.find(word) else { continue };
+                let at = word.as_ptr().addr() - line.as_ptr().addr() + found.start();
                 let word = word.to_lowercase();
                 let stem = self.stemmer.stem(&word);
-                let occurs = |term: &str| match word.contains(is_unspaced) {
+                let occurs = |term: &str| match word.starts_with(is_unspaced) {
                     true => word.contains(term),
                     false => stem == term,
                 };
-                terms.extend((0..self.stems.len()).filter(|&term| occurs(&self.stems[term])));
+                let occurring = (0..self.stems.len()).filter(|&term| occurs(&self.stems[term]));
+                terms.extend(occurring.map(|term| (term, at)));
             }
         }
         terms
@@ -122,7 +125,7 @@ impl Query {
         let length = text::each_line(path, |_, line| {
             let terms = self.terms_in(line);
             lines += usize::from(!terms.is_empty());
-            terms.into_iter().for_each(|term| counts[term] += 1);
+            terms.into_iter().for_each(|(term, _)| counts[term] += 1);
         })?;
         Ok(Tally { path, length, lines, counts })
     }
@@ -131,12 +134,12 @@ impl Query {
         let mut best: Vec<(f64, Match)> = Vec::new();
         text::each_line(path, |number, line| {
             let mut terms = self.terms_in(line);
+            let first = terms.first().map(|&(_, at)| at);
             terms.sort_unstable();
-            terms.dedup();
-            let score = terms.iter().map(|&term| weights[term]).sum();
+            terms.dedup_by_key(|(term, _)| *term);
+            let score = terms.iter().map(|&(term, _)| weights[term]).sum();
             let rank = best.partition_point(|(better, _)| *better >= score);
-            if !terms.is_empty() && rank < wanted {
-                let at = self.candidates.find(line).map_or(0, |found| found.start());
+            if let Some(at) = first.filter(|_| rank < wanted) {
                 best.insert(rank, (score, Match::new(path, number, line, at)));
                 best.truncate(wanted);
             }
@@ -145,8 +148,17 @@ impl Query {
     }
 }
 
+/// A word also ends where a script with spaces meets one without.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric()).flat_map(|mut rest| {
+        iter::from_fn(move || {
+            let unspaced = is_unspaced(rest.chars().next()?);
+            let end = rest.find(|c| is_unspaced(c) != unspaced).unwrap_or(rest.len());
+            let word;
+            (word, rest) = rest.split_at(end);
+            Some(word)
+        })
+    })
 }
 
 /// Thai, Chinese, Japanese and Korean put no space around each word.

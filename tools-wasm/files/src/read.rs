@@ -93,9 +93,13 @@ fn seek(reader: &mut impl BufRead, to: Position) -> io::Result<usize> {
         passed += 1;
     }
     let mut skipped = reader.take(to.skip_bytes as u64);
-    skipped.skip_until(b'\n')?;
-    if skipped.limit() > 0 {
-        return Err(io::Error::other("`skip_bytes` is past the end of that line"));
+    while skipped.limit() > 0 {
+        let piece = skipped.fill_buf()?;
+        if piece.is_empty() || piece.contains(&b'\n') {
+            return Err(io::Error::other("`skip_bytes` is past the end of that line"));
+        }
+        let length = piece.len();
+        skipped.consume(length);
     }
     Ok(passed)
 }

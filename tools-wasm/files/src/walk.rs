@@ -81,6 +81,8 @@ impl Scope {
 struct Glob {
     matcher: GlobMatcher,
     names_hidden: bool,
+    /// Otherwise `*/a` would take the granted folder itself for the `*`.
+    may_be_full: bool,
 }
 
 impl Glob {
@@ -91,13 +93,14 @@ impl Glob {
         let built = GlobBuilder::new(&pattern).literal_separator(true).build();
         let built = built.map_err(|error| ToolError::invalid_arguments(error.to_string()))?;
         let names_hidden = glob.split('/').any(|name| name.starts_with('.'));
-        Ok(Self { matcher: built.compile_matcher(), names_hidden })
+        let may_be_full = !glob.starts_with("*/");
+        Ok(Self { matcher: built.compile_matcher(), names_hidden, may_be_full })
     }
 
     /// A glob may start at the folder being walked, or spell out the full path.
     fn matches(&self, root: &Path, path: &Path) -> bool {
         let from =
             |start: &Path| path.strip_prefix(start).is_ok_and(|it| self.matcher.is_match(it));
-        from(root) || from(Path::new("/"))
+        from(root) || self.may_be_full && from(Path::new("/"))
     }
 }

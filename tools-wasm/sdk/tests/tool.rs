@@ -144,4 +144,9 @@ fn a_failed_request_quotes_the_answer_but_not_the_query() {
     serve_http(|_| Response::new(403, "no entry"));
     let error = http::post("https://a.example/x?key=k", &BTreeMap::from([(1, 2)])).unwrap_err();
     assert_eq!(error.to_string(), "POST https://a.example/x answered 403: no entry");
+
+    let headers = vec![("Location".to_owned(), "/x/?key=k".to_owned())];
+    serve_http(move |_| Response { headers: headers.clone(), ..Response::new(308, "") });
+    let error = http::get("https://a.example/x?key=k").unwrap_err();
+    assert_eq!(error.to_string(), "GET https://a.example/x answered 308, pointing to /x/");
 }

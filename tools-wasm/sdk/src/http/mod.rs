@@ -88,7 +88,7 @@ impl Request {
             return Ok(Response { status, headers: response.headers, body });
         }
         if let Some(location) = response.header("location") {
-            bail!("{} answered {status}, pointing to {location}", self.label());
+            bail!("{} answered {status}, pointing to {}", self.label(), without_query(location));
         }
         response.body.take(QUOTED_BYTES).read_to_end(&mut body)?;
         bail!("{} answered {status}: {}", self.label(), String::from_utf8_lossy(&body).trim())
@@ -99,10 +99,14 @@ impl Request {
         open(self).map_err(|error| format!("{}: {error}", self.label()).into())
     }
 
-    /// Leaves out the query, which may hold a key that the model must not read.
     fn label(&self) -> String {
-        format!("{} {}", self.method, self.url.split('?').next().unwrap_or_default())
+        format!("{} {}", self.method, without_query(&self.url))
     }
+}
+
+/// A query may hold a key that the model must not read.
+fn without_query(url: &str) -> &str {
+    url.split('?').next().unwrap_or_default()
 }
 
 /// A server's answer. Redirects are not followed.
