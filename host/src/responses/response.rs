@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::{Fault, Item, Object, fault::filter_categories};
+use super::{Fault, Item, Object, fault::filter_categories, item};
 use crate::event::Usage;
 
 pub(crate) struct Response {
@@ -40,7 +40,7 @@ impl Response {
             return Err(Fault::fatal(format!("the service left the response `{status}`")));
         }
         if !response.has("output") && streamed.is_empty() && status == "completed" {
-            return Err(Fault::not_a_response(&serde_json::json!(response).to_string()));
+            return Err(Fault::not_a_response(item(response).get()));
         }
         let items: Vec<Item> = match response.list("output") {
             output if output.is_empty() => streamed,

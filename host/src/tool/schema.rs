@@ -6,7 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use jsonschema::json::{JsonText, JsonTextNode};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::meter::{self, Metered};
 use crate::text::shorten;
@@ -30,7 +33,8 @@ pub struct Schema {
 impl Schema {
     /// Fails if `value` is not a usable schema. Nothing outside it is ever fetched.
     pub(crate) fn new(value: Value) -> Result<Self, String> {
-        let json = serde_json::value::to_raw_value(&value).map_err(|e| e.to_string())?.into();
+        let json: Arc<RawValue> = to_raw_value(&value).map_err(|e| e.to_string())?.into();
+        super::json::settle(json.get()).map_err(|why| format!("it is {why}"))?;
         let schema = Self { json, value: Arc::new(value).into(), validator: OnceLock::new() };
         schema.validator()?;
         Ok(schema)
@@ -156,6 +160,13 @@ mod tests {
             }
         }
         assert_eq!(check(json!({"pattern": nested("(?:", 15)}), json!("a")), Ok(()));
+    }
+
+    #[test]
+    fn a_schema_nests_no_deeper_than_a_value() {
+        let nested = |depth| (1..depth).fold(json!({}), |inner, _| json!({"items": inner}));
+        assert_eq!(check(nested(100), json!([])), Ok(()));
+        assert!(Schema::new(nested(101)).unwrap_err().contains("100 deep"));
     }
 
     #[test]

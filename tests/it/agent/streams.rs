@@ -72,6 +72,7 @@ fn what_waiting_cannot_cure_is_not_retried() {
         ),
         (Reply::raw(200, "text/html", "<h1>Sign in</h1>"), "not as the Responses API does"),
         (Reply::raw(200, "application/json", r#"{"choices":[]}"#), "not as the Responses API does"),
+        (Reply::raw(200, "application/json", r#"{"n":1e999}"#), "not as the Responses API does"),
     ] {
         let service = calling(reply);
 
