@@ -7,6 +7,7 @@ new sandbox for the program and for each call; Monty in a warm worker, calling p
 import json
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -91,9 +92,11 @@ def compare() -> None:
             rounds = [[milliseconds(side, times) for side in sides] for _ in range(ROUNDS)]
             our, their = map(statistics.median, zip(*rounds, strict=True))
             print(f"  {name}: {our:.3f} ms; Monty {their:.3f} ms; {their / our:.1f}x")
-        ping = partial(ours, server, line("ping", {}, 1))
-        floor = statistics.median(milliseconds(ping, 200) for _ in range(ROUNDS))
-        print(f"  of which an empty round trip over MCP: {floor:.3f} ms")
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cat:
+            for name, other in [("an empty round trip over MCP", server), ("`cat`", Server(cat))]:
+                ping = partial(ours, other, line("ping", {}, 1))
+                floor = statistics.median(milliseconds(ping, 200) for _ in range(ROUNDS))
+                print(f"  for scale, {name}: {floor:.3f} ms")
 
 
 def main() -> None:

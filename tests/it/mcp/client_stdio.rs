@@ -87,7 +87,9 @@ fn no_process_outlives_the_host() {
         peer.child.wait().unwrap();
     }
     let endings: [fn(Peer); 3] = [Peer::finish, |it| stop(it, "TERM"), |it| stop(it, "HUP")];
-    for end in endings {
+    // Under `nohup`, the host rightly stays.
+    let hung_up = std::process::Command::new("sh").args(["-c", "kill -HUP $$"]).status().unwrap();
+    for end in &endings[..if hung_up.success() { 2 } else { 3 }] {
         let project = project("wrapper.sh", "inherit_env = ['PATH']");
         let mut peer = Peer::start(&project, &[]);
         assert_eq!(peer.call("s_env", json!({}))["isError"], false);
