@@ -70,6 +70,7 @@ fn schemas_are_repaired_or_cost_only_their_own_tool() {
     assert_eq!(names, ["absent", "bare", "email", "java", "list", "nulls", "odd_output", "tuple"]);
     assert_eq!(tools["s_bare"]["inputSchema"], json!({ "type": "object", "properties": {} }));
     assert_eq!(tools["s_list"]["inputSchema"]["properties"]["p"]["items"], json!({}));
+    assert_eq!(project.call("s_email", json!({ "p": 1 }))["code"], "invalid_arguments");
     assert_eq!(project.call("s_email", json!({ "p": ".a@b" }))["code"], "invalid_arguments");
     let ran = project.run(&["call", "s_email", r#"{"p": "a@b"}"#]).exits(0);
     ran.says("`text` that is left out").says("`typo`").says("`remote`").says("no name");
