@@ -9,6 +9,7 @@ mod reference_servers;
 mod search;
 mod server;
 mod server_approval;
+mod server_batches;
 mod server_http;
 
 use crate::support::Project;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     peer::{handshake, stateless, text},
+    server_batches::{assert_answers_mixed, mixed, notification},
     with_probe,
 };
 use crate::support::Project;
@@ -167,6 +168,29 @@ async fn every_digit_comes_back_as_json_and_as_an_event() {
         let reply = request.send().await.unwrap().text().await.unwrap();
         assert!(reply.contains(&format!(r#""structuredContent":{value}"#)), "{reply}");
     }
+}
+
+#[tokio::test]
+async fn a_batch_is_answered_in_one_stream_in_the_revision_that_has_batches() {
+    let project = with_probe("");
+    let server = Listening::start(&project, &["--no-auth"]);
+    let mut hello = handshake(json!({}));
+    hello["protocolVersion"] = json!("2025-03-26");
+    let opened = server.post("initialize", hello).send().await.unwrap();
+    let session = opened.headers()["mcp-session-id"].to_str().unwrap();
+    let send = |batch: Value| server.post("", json!({})).json(&batch);
+    let within = |session, batch| send(batch).header("mcp-session-id", session);
+
+    assert_eq!(status(send(mixed())).await, 400);
+    assert_eq!(status(within("unknown", mixed())).await, 404);
+    assert_eq!(status(within(session, mixed()).header("host", "other.example")).await, 403);
+    let later = within(session, mixed()).header("mcp-protocol-version", "2025-06-18");
+    assert_eq!(status(later).await, 400);
+    assert_eq!(status(within(session, json!([notification()]))).await, 202);
+
+    let events = within(session, mixed()).send().await.unwrap().text().await.unwrap();
+    let answers = events.lines().filter_map(|line| line.strip_prefix("data: "));
+    assert_answers_mixed(answers.map(|json| serde_json::from_str(json).unwrap()).collect());
 }
 
 #[tokio::test]

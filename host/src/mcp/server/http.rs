@@ -7,27 +7,31 @@
 use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{
-    Router,
+    Json, Router,
     body::{Body, Bytes, to_bytes},
     extract::{Request, State},
-    http::{Method, StatusCode, header},
+    http::{Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
     routing::any,
 };
+use futures::stream::select_all;
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+use rmcp::{
+    model::{ErrorData, ProtocolVersion, ServerJsonRpcMessage},
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+    },
 };
 use tokio::sync::SetOnce;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
 use super::{
-    Offer,
+    Offer, batch,
     handler::{Client, Handler},
     longest_message,
-    message::Envelope,
-    reply::with_data,
+    message::{Envelope, Received},
+    reply::{encode, with_data},
 };
 use crate::{auth::User, config::ServeConfig};
 
@@ -122,31 +126,79 @@ impl Door {
 }
 
 async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
-    let (mut head, body) = request.into_parts();
+    let (head, body) = request.into_parts();
     let room = door.room(head.extensions.get());
     let limit = door.config.max_request_body_bytes;
     let Ok(body) = to_bytes(body, limit).await else {
         let cause = format!("a message may hold at most {limit} bytes");
         return (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response();
     };
-    if let Ok(envelope) = serde_json::from_slice::<Envelope>(&body) {
-        if envelope.method.as_deref() == Some("initialize")
-            && room.sessions.sessions.read().await.len() >= MOST_SESSIONS
-        {
-            let cause = format!("{MOST_SESSIONS} sessions are open; end some with DELETE");
-            let wait = [(header::RETRY_AFTER, "60")];
-            return (StatusCode::TOO_MANY_REQUESTS, wait, cause).into_response();
+    match batch::split(&body).map(|batch| allows_batch(&head).and(batch)) {
+        None => room.answer(head, body).await,
+        Some(Ok(batch)) => {
+            let batch = batch.iter().map(|one| body.slice_ref(one.get().as_bytes()));
+            room.answer_batch(&head, batch.collect()).await
         }
-        if let Some(arguments) = envelope.argument_text() {
-            head.extensions.insert(arguments);
+        Some(Err(error)) => {
+            (StatusCode::BAD_REQUEST, Json(ServerJsonRpcMessage::error(error, None)))
+                .into_response()
         }
     }
-    let ends_session = head.method == Method::DELETE;
-    let mut response = room.service.handle(Request::from_parts(head, Body::from(body))).await;
-    // The official Python client warns of any status but 200 and 204.
-    if ends_session && response.status() == StatusCode::ACCEPTED {
-        *response.status_mut() = StatusCode::NO_CONTENT;
+}
+
+/// The revision that has batches came before the header that names one.
+fn allows_batch(head: &Parts) -> Result<(), ErrorData> {
+    let revision = head.headers.get("mcp-protocol-version");
+    let allows = head.headers.contains_key("mcp-session-id")
+        && revision.is_none_or(|revision| revision == ProtocolVersion::V_2025_03_26.as_str());
+    let cause = "a batch needs a session of revision 2025-03-26; send one message at a time";
+    allows.then_some(()).ok_or_else(|| ErrorData::invalid_request(cause, None))
+}
+
+impl Room {
+    async fn answer(&self, mut head: Parts, body: Bytes) -> Response {
+        if let Ok(envelope) = serde_json::from_slice::<Envelope>(&body) {
+            if envelope.method.as_deref() == Some("initialize")
+                && self.sessions.sessions.read().await.len() >= MOST_SESSIONS
+            {
+                let cause = format!("{MOST_SESSIONS} sessions are open; end some with DELETE");
+                let wait = [(header::RETRY_AFTER, "60")];
+                return (StatusCode::TOO_MANY_REQUESTS, wait, cause).into_response();
+            }
+            if let Some(arguments) = envelope.argument_text() {
+                head.extensions.insert(arguments);
+            }
+        }
+        let ends_session = head.method == Method::DELETE;
+        let mut response = self.service.handle(Request::from_parts(head, Body::from(body))).await;
+        // The official Python client warns of any status but 200 and 204.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        let whole = |message: Bytes| Bytes::from(with_data(message.into()));
+        response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(whole))))
     }
-    let whole = |message: Bytes| Bytes::from(with_data(message.into()));
-    response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(whole))))
+
+    /// In a session each request is answered by a stream of events, and these are merged.
+    async fn answer_batch(&self, head: &Parts, batch: Vec<Bytes>) -> Response {
+        let mut bodies = Vec::new();
+        for message in batch {
+            match Received::read(&message) {
+                Received::Message(_) => match self.answer(head.clone(), message).await {
+                    answer if answer.status() == StatusCode::ACCEPTED => {}
+                    answer if answer.status() == StatusCode::OK => bodies.push(answer.into_body()),
+                    refusal => return refusal,
+                },
+                Received::Refused(error) => {
+                    bodies.push([b"data: ", &*encode(&error), b"\n\n"].concat().into());
+                }
+                Received::Nothing => {}
+            }
+        }
+        if bodies.is_empty() {
+            return StatusCode::ACCEPTED.into_response();
+        }
+        let events = select_all(bodies.into_iter().map(Body::into_data_stream));
+        ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(events)).into_response()
+    }
 }

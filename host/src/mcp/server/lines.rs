@@ -4,49 +4,32 @@ use std::{io, sync::LazyLock};
 
 use bytes::{Bytes, BytesMut};
 use regex::bytes::Regex;
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ErrorData, RequestId};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder};
 
-use super::message::Envelope;
+use super::{batch, message::Received};
 
 /// What came on one line of input.
 pub(super) enum Line {
-    Message(ClientJsonRpcMessage),
-    /// The answer to something that cannot be read.
-    Refused(ServerJsonRpcMessage),
-    /// A blank line, or a broken notification, which may not be answered.
-    Nothing,
+    One(Received),
+    Batch(Vec<Received>),
 }
 
 impl Line {
     fn read(line: &[u8]) -> Self {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let envelope = serde_json::from_slice::<Envelope>(line).ok();
-        if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
-            return Self::Message(call);
-        }
-        match (serde_json::from_slice(line), envelope) {
-            (Ok(message), _) => Self::Message(message),
-            _ if line.is_empty() => Self::Nothing,
-            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
-            (Err(error), None) if !error.is_data() => {
-                Self::refused(ErrorData::parse_error(error.to_string(), None), None)
+        match batch::split(line) {
+            None => Self::One(Received::read(line)),
+            Some(Ok(batch)) => {
+                Self::Batch(batch.iter().map(|one| Received::read(one.get().as_bytes())).collect())
             }
-            (Err(_), envelope) => {
-                let error =
-                    ErrorData::invalid_request("this is not one JSON-RPC 2.0 message", None);
-                Self::refused(error, envelope.and_then(|envelope| envelope.id))
-            }
+            Some(Err(error)) => Self::One(Received::refused(error, None)),
         }
     }
 
     fn too_long(start: &[u8], limit: usize) -> Self {
         let cause = format!("a message is longer than {limit} bytes, and was skipped");
-        Self::refused(ErrorData::invalid_request(cause, None), leading_id(start))
-    }
-
-    fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
-        Self::Refused(ServerJsonRpcMessage::error(error, id))
+        Self::One(Received::refused(ErrorData::invalid_request(cause, None), leading_id(start)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads a client's `tools/call` with its arguments left as text.
+//! Reads a client's message, with the arguments of a `tools/call` left as text.
 //!
 //! `rmcp` would round a long number in them, and it finds a request's type by trying each in
 //! turn, which takes longer than the call.
@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, InputResponses,
-    JsonRpcVersion2_0, RequestId, RequestMetaObject,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorData,
+    InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -25,6 +25,41 @@ pub(crate) fn longest_message(config: &Config) -> usize {
     arguments.map(|bytes| bytes.saturating_add(ROOM_FOR_ENVELOPE)).fold(LONGEST_MESSAGE, usize::max)
 }
 
+/// What a client sent as one message.
+pub(super) enum Received {
+    Message(ClientJsonRpcMessage),
+    /// The answer to something that cannot be read.
+    Refused(ServerJsonRpcMessage),
+    /// A blank line, or a broken notification, which may not be answered.
+    Nothing,
+}
+
+impl Received {
+    pub fn read(text: &[u8]) -> Self {
+        let envelope = serde_json::from_slice::<Envelope>(text).ok();
+        if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
+            return Self::Message(call);
+        }
+        match (serde_json::from_slice(text), envelope) {
+            (Ok(message), _) => Self::Message(message),
+            _ if text.is_empty() => Self::Nothing,
+            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
+            (Err(error), None) if !error.is_data() => {
+                Self::refused(ErrorData::parse_error(error.to_string(), None), None)
+            }
+            (Err(_), envelope) => {
+                let error =
+                    ErrorData::invalid_request("this is not one JSON-RPC 2.0 message", None);
+                Self::refused(error, envelope.and_then(|envelope| envelope.id))
+            }
+        }
+    }
+
+    pub fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
+        Self::Refused(ServerJsonRpcMessage::error(error, id))
+    }
+}
+
 /// A call's arguments as the client wrote them, in a request's extensions.
 #[derive(Clone)]
 pub(super) struct ArgumentText(pub String);
@@ -33,7 +68,7 @@ pub(super) struct ArgumentText(pub String);
 #[derive(Deserialize)]
 pub(super) struct Envelope<'a> {
     jsonrpc: Option<JsonRpcVersion2_0>,
-    pub id: Option<RequestId>,
+    id: Option<RequestId>,
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
     #[serde(borrow)]
@@ -68,7 +103,7 @@ impl<'a> Envelope<'a> {
         self.call().map(|call| call.argument_text())
     }
 
-    pub fn call_request(&self) -> Option<ClientJsonRpcMessage> {
+    fn call_request(&self) -> Option<ClientJsonRpcMessage> {
         let (id, call) = (self.id.clone()?, self.call()?);
         let arguments = call.argument_text();
         let mut params = CallToolRequestParams::new(call.name);

@@ -3,6 +3,7 @@
 //! A client stands where the model would: its calls take the same path through dispatch, and it
 //! sees nothing that the model would not.
 
+mod batch;
 mod elicit;
 mod handler;
 pub(crate) mod http;

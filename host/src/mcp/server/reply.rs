@@ -1,6 +1,6 @@
 //! How a call's end is put to a client.
 
-use rmcp::model::{CallToolResult, ContentBlock, ErrorData};
+use rmcp::model::{CallToolResult, ContentBlock, ErrorData, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
@@ -33,6 +33,13 @@ pub(super) fn reply(
             Err(ErrorData::internal_error("the host cannot run this call; its log says why", None))
         }
     }
+}
+
+/// A message as JSON, [with its data](with_data).
+pub(super) fn encode(message: &ServerJsonRpcMessage) -> Vec<u8> {
+    let mut json = Vec::with_capacity(256);
+    serde_json::to_writer(&mut json, message).expect("messages have only text for keys");
+    with_data(json)
 }
 
 /// Repeats a result's text as its data, since some clients read only one of them. `rmcp` would take

@@ -25,9 +25,11 @@ use tokio_util::{codec::FramedRead, sync::CancellationToken, task::AbortOnDropHa
 
 use super::{
     Offer,
+    batch::Batches,
     handler::{Client, Handler},
     lines::{Line, Lines},
-    reply::with_data,
+    message::Received,
+    reply::encode,
 };
 
 const MOST_IN_FLIGHT: usize = 1024;
@@ -65,6 +67,7 @@ async fn converse(handler: Handler, longest_message: usize) -> Result<()> {
     let slots = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
     let wire = Wire {
         lines: FramedRead::new(stdin, Lines::new(longest_message)),
+        batches: Batches::default(),
         outbox,
         slots: slots.clone(),
         input_ended: input_ended.clone(),
@@ -113,6 +116,7 @@ async fn write(
     let mut stdout = BufWriter::with_capacity(64 << 10, stdout);
     while let Some(line) = unsent.recv().await {
         stdout.write_all(&line).await?;
+        stdout.write_all(b"\n").await?;
         if unsent.is_empty() {
             stdout.flush().await?;
         }
@@ -122,6 +126,7 @@ async fn write(
 
 struct Wire {
     lines: FramedRead<StdioReader, Lines>,
+    batches: Batches,
     outbox: mpsc::Sender<Vec<u8>>,
     /// A request holds one until its handler returns.
     slots: Arc<Semaphore>,
@@ -135,23 +140,25 @@ impl Transport<RoleServer> for Wire {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let outbox = self.outbox.clone();
-        async move { outbox.send(encode(&message)?).await.map_err(io::Error::other) }
+        let (outbox, alone) = (self.outbox.clone(), self.batches.gather(message));
+        async move {
+            let Some(message) = alone else { return Ok(()) };
+            outbox.send(encode(&message)).await.map_err(io::Error::other)
+        }
     }
 
     /// `rmcp` drops this future whenever it has other work, so nothing awaits after the read.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while !self.input_ended.is_cancelled() {
-            let room = self.outbox.reserve().await.ok()?;
             let slot = self.slots.clone().acquire_owned().await.ok()?;
-            match self.lines.next().await {
-                Some(Ok(Line::Message(mut message))) => {
-                    message.insert_extension(Arc::new(slot));
-                    return Some(message);
-                }
-                Some(Ok(Line::Refused(error))) => room.send(encode(&error).ok()?),
-                Some(Ok(Line::Nothing)) => {}
-                Some(Err(_)) | None => self.input_ended.cancel(),
+            let message = match self.batches.next_message() {
+                Some(message) => Some(message),
+                None => self.read_line().await.ok()?,
+            };
+            if let Some(mut message) = message {
+                self.batches.heed_cancellation(&message);
+                message.insert_extension(Arc::new(slot));
+                return Some(message);
             }
         }
         // `close` decides when the service ends.
@@ -163,9 +170,17 @@ impl Transport<RoleServer> for Wire {
     }
 }
 
-fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
-    let mut line = Vec::with_capacity(256);
-    serde_json::to_writer(&mut line, message)?;
-    line.push(b'\n');
-    Ok(with_data(line))
+impl Wire {
+    /// Waits first for room to answer in. Only a lone message is returned.
+    async fn read_line(&mut self) -> Result<Option<ClientJsonRpcMessage>> {
+        let room = self.outbox.clone().reserve_owned().await?;
+        match self.lines.next().await {
+            Some(Ok(Line::One(Received::Message(message)))) => return Ok(Some(message)),
+            Some(Ok(Line::One(Received::Refused(error)))) => _ = room.send(encode(&error)),
+            Some(Ok(Line::One(Received::Nothing))) => {}
+            Some(Ok(Line::Batch(batch))) => self.batches.open(batch, room),
+            Some(Err(_)) | None => self.input_ended.cancel(),
+        }
+        Ok(None)
+    }
 }
