@@ -122,6 +122,7 @@ pub(super) struct Credential {
     secret: Option<(SecretSource, &'static str)>,
     /// OpenAI's organisation and project.
     labels: HeaderMap,
+    for_project: bool,
     secrets: Arc<Secrets>,
 }
 
@@ -148,7 +149,7 @@ impl Credential {
                     .insert(header, value.parse().with_context(|| format!("{name} is not text"))?);
             }
         }
-        Ok(Self { secret, labels, secrets })
+        Ok(Self { secret, labels, for_project: endpoint.is_project(), secrets })
     }
 }
 
@@ -179,6 +180,10 @@ impl Authorize for Credential {
             Some((source @ SecretSource::Entra(_), _)) => {
                 format!("{}, through {}", secret::describe(source), self.secrets.entra().describe())
             }
+            Some((source, "api-key")) if self.for_project => format!(
+                "{}; if the Foundry project takes no key, unset it to use Entra ID",
+                secret::describe(source)
+            ),
             Some((source, _)) => secret::describe(source),
             None => "none; a key is sent only to the endpoint in OPENAI_BASE_URL or \
                      AZURE_OPENAI_ENDPOINT, or as `[model] key`"

@@ -83,6 +83,10 @@ impl Endpoint {
         vendor_of(&self.url)
     }
 
+    pub fn is_project(&self) -> bool {
+        self.url.path().starts_with("/api/projects/")
+    }
+
     pub fn is_agent(&self) -> bool {
         is_agent_route(self.url.path())
     }

@@ -44,6 +44,15 @@ fn an_azure_endpoint_is_found_however_it_is_pasted() {
 }
 
 #[test]
+fn a_foundry_project_that_refuses_a_key_is_met_with_the_cure() {
+    let service = Service::script([expired()]);
+    let endpoint = format!("{}/api/projects/sales", service.origin());
+    let project = azure(Project::new(), &endpoint).env("AZURE_OPENAI_API_KEY", "azure-key");
+
+    project.run(GO).exits(1).says("AZURE_OPENAI_API_KEY").says("unset it to use Entra ID");
+}
+
+#[test]
 fn a_404_names_the_url_and_the_deployment() {
     let service =
         calling(Reply::error(404, json!({"code": "DeploymentNotFound", "message": "None."})));
