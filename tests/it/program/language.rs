@@ -171,3 +171,39 @@ fn a_sort_is_stable_and_takes_any_comparison() {
     ]);
     assert_errors(&probe(""), &[("Object.freeze([2, 1]).sort((a, b) => a - b)", "read-only")]);
 }
+
+#[test]
+fn a_sort_by_subtraction_gives_what_its_comparison_would() {
+    let records = "const n = (id) => (id * 7919) % 13 - 6;
+        const row = (id) => Object.assign([n(id), -n(id)], { id, n: n(id), m: id % 5, in: { n: n(id) / 4 } });
+        const outside = row(3), key = 'n', make = (odd) => [...Array(300).keys()].map(row).map(odd);
+        const order = (rows, by) => { try { return JSON.stringify(rows.sort(by).map((it) => it?.id ?? it)) } catch (error) { return `${error}` } };
+        const odd = (n) => (it) => (it.id % 7 ? it : { ...it, n });
+        const lists = [(it) => it, (it) => it.n, (it) => (it.id === 9 ? null : it),
+            ...[NaN, Infinity, -0, null, undefined, '3', 2n, new Date(1)].map(odd),
+            (it) => (it.id === 9 ? { get n() { throw 7 } } : it)];
+        const agrees = (by) => lists.every((it) => order(make(it), by) === order(make(it), (a, b) => by(a, b)));";
+    let cases = [
+        "(a, b) => a.n - b.n",
+        "(a, b) => b.n - a.n",
+        "(b, a) => (b.n) - (a.n)",
+        "(a, b) => b - a",
+        "(a, b) => b[1] - a[1]",
+        "(a, b) => a['in'].n - b.in['n']",
+        "(a: Row, b: Row): number => { return a.n - b.n }",
+        "function (a, b) { return b.n - a.n || a.m - b.m || b.id - a.id }",
+        "(a, b) => a.n - b.n || a.m ? 1 : -1",
+        "(a, b) => a.n - b.n && a.m - b.m",
+        "(a, b) => a.n - b.m",
+        "(a, b) => a.n + b.n",
+        "(a, b) => a.n - a.n",
+        "(a, b) => a.n - outside.n",
+        "(a, b) => a[key] - b[key]",
+        "(a, b) => { return\n a.n - b.n }",
+        "({ m: a }, { m: b }) => a - b",
+        "function (a, a) { return a.n - a.n }",
+        "function* (a, b) { return a.n - b.n }",
+    ];
+    let cases = cases.map(|by| format!("{records} agrees({by})"));
+    assert_outputs(&cases.each_ref().map(|code| (code.as_str(), "true")));
+}

@@ -3,6 +3,7 @@
 import { define, native } from "./native.js";
 
 const { includes, sort, toSorted } = Array.prototype;
+const { toString } = Function.prototype;
 
 /**
  * @param {unknown} items
@@ -11,13 +12,19 @@ const { includes, sort, toSorted } = Array.prototype;
 const comparesAll = (items, compare) =>
   typeof compare === "function" && native.isArray(items) && !includes.call(items, undefined);
 
+/**
+ * @param {unknown[]} items
+ * @param {(a: unknown, b: unknown) => number} compare
+ */
+const sortBy = (items, compare) => native.sortBy(items, compare, toString.call(compare));
+
 define(Array.prototype, {
   /**
    * @this {unknown[]}
    * @param {(a: unknown, b: unknown) => number} compare
    */
   sort(compare) {
-    return comparesAll(this, compare) ? native.sortBy(this, compare) : sort.call(this, compare);
+    return comparesAll(this, compare) ? sortBy(this, compare) : sort.call(this, compare);
   },
 
   /**
@@ -25,6 +32,6 @@ define(Array.prototype, {
    * @param {(a: unknown, b: unknown) => number} compare
    */
   toSorted(compare) {
-    return comparesAll(this, compare) ? native.sortBy([...this], compare) : toSorted.call(this, compare);
+    return comparesAll(this, compare) ? sortBy([...this], compare) : toSorted.call(this, compare);
   },
 });

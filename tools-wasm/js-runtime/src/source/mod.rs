@@ -1,5 +1,6 @@
 //! Turns what a model wrote into one async function, with every line where it was.
 
+pub mod comparison;
 mod edits;
 mod rewrite;
 mod value;
