@@ -1,7 +1,8 @@
 //! The stored form of entries: a JSON array for each write to a thread.
 //!
 //! A row for each entry would cost more than the call it records. Calls are also stored briefly:
-//! an end names its start, and a batch spells out each plugin once.
+//! an end names its start, a batch spells out each plugin once, and a call with nothing unusual is
+//! an array of its first fields, whose order is therefore part of the format.
 
 use std::{
     borrow::Cow,
@@ -13,7 +14,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{CallEnd, CallRecord, Decision, Entry};
 use crate::tool::{Caller, FailureCode, Outcome, Place, Source};
@@ -23,9 +24,9 @@ use crate::tool::{Caller, FailureCode, Outcome, Place, Source};
 enum Stored<'a> {
     /// What this number means, for the rest of the batch or until it is given again.
     Source(usize, Cow<'a, Source>),
-    Start(Call<'a>),
+    Start(#[serde(serialize_with = "Call::briefly")] Call<'a>),
     /// The end of the call last started at this item and step, perhaps in an earlier batch.
-    End(u64, u64, End<'a>),
+    End(u64, u64, #[serde(serialize_with = "End::briefly")] End<'a>),
     /// An end with no start to refer to.
     Whole(Call<'a>, End<'a>),
     Entry(Cow<'a, Entry>),
@@ -34,36 +35,41 @@ enum Stored<'a> {
 #[derive(Serialize, Deserialize)]
 struct Call<'a> {
     place: (u64, u64),
-    #[serde(skip_serializing_if = "Option::is_none")]
-    program: Option<u64>,
     /// Microseconds since 1970.
     at: i64,
     tool: Cow<'a, str>,
     source: Option<usize>,
-    #[serde(default, skip_serializing_if = "is_false")]
-    effectful: bool,
-    decision: Decision,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rule: Option<Cow<'a, str>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    approver: Option<Cow<'a, str>>,
     bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    effectful: bool,
+    #[serde(default = "allowed")]
+    decision: Decision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rule: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    approver: Option<Cow<'a, str>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct End<'a> {
     nanos: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<FailureCode>,
     bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<Cow<'a, Outcome>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failure: Option<FailureCode>,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     origins: Cow<'a, [String]>,
     #[serde(default, skip_serializing_if = "is_false")]
     private: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    outcome: Option<Cow<'a, Outcome>>,
+}
+
+fn allowed() -> Decision {
+    Decision::Allowed
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -84,6 +90,25 @@ impl<'a> Call<'a> {
             approver: call.approver.as_deref().map(Cow::from),
             bytes: call.argument_bytes,
             arguments: call.arguments.clone(),
+        }
+    }
+
+    fn briefly<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self {
+                place,
+                at,
+                tool,
+                source,
+                bytes,
+                program,
+                arguments,
+                effectful: false,
+                decision: Decision::Allowed,
+                rule: None,
+                approver: None,
+            } => (place, at, tool, source, bytes, program, arguments).serialize(out),
+            _ => self.serialize(out),
         }
     }
 
@@ -114,6 +139,17 @@ impl<'a> End<'a> {
             origins: end.origins.as_slice().into(),
             private: end.private,
             outcome: end.outcome.as_ref().map(Cow::Borrowed),
+        }
+    }
+
+    fn briefly<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self { nanos, bytes, outcome, failure: None, origins, private: false }
+                if origins.is_empty() =>
+            {
+                (nanos, bytes, outcome).serialize(out)
+            }
+            _ => self.serialize(out),
         }
     }
 
