@@ -24,7 +24,7 @@ pub(crate) fn is_anything(schema: &Value) -> bool {
 }
 
 pub(crate) fn value(json: &str) -> String {
-    format!(r#"{{"result":{json}}}"#)
+    [r#"{"result":"#, json, "}"].concat()
 }
 
 pub(crate) fn schema(mut inner: Value) -> Value {

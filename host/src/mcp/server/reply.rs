@@ -1,6 +1,9 @@
 //! How a call's end is put to a client.
 
-use rmcp::model::{CallToolResult, ContentBlock, ErrorData, ServerJsonRpcMessage};
+use rmcp::model::{
+    CallToolResult, ContentBlock, ErrorData, JsonRpcMessage, JsonRpcResponse, ServerJsonRpcMessage,
+    ServerResult,
+};
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
@@ -37,7 +40,15 @@ pub(super) fn reply(
 
 /// A message as JSON, [with its data](with_data).
 pub(super) fn encode(message: &ServerJsonRpcMessage) -> Vec<u8> {
-    let mut json = Vec::with_capacity(256);
+    let text = match message {
+        JsonRpcMessage::Response(JsonRpcResponse {
+            result: ServerResult::CallToolResult(called),
+            ..
+        }) => called.content.first().and_then(ContentBlock::as_text),
+        _ => None,
+    };
+    // Room for the text, its escapes and the data, so that a long result is not moved as it grows.
+    let mut json = Vec::with_capacity(256 + text.map_or(0, |block| block.text.len()) * 5 / 2);
     serde_json::to_writer(&mut json, message).expect("messages have only text for keys");
     with_data(json)
 }

@@ -69,6 +69,8 @@ impl io::Write for Bounded {
         if self.bytes.len() + bytes.len() > self.limit {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
+        // With no room to spare after a long text, its closing quote would have it copied.
+        self.bytes.reserve(bytes.len() + 64);
         self.bytes.write(bytes)
     }
 
