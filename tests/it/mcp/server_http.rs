@@ -194,6 +194,20 @@ async fn a_batch_is_answered_in_one_stream_in_the_revision_that_has_batches() {
 }
 
 #[tokio::test]
+async fn every_event_holds_a_message_as_older_clients_expect() {
+    let project = with_probe("");
+    let server = Listening::start(&project, &["--no-auth"]);
+    let opened = server.post("initialize", handshake(json!({}))).send().await.unwrap();
+    let ping = server.post("ping", json!({}));
+    let ping = ping.header("mcp-session-id", &opened.headers()["mcp-session-id"]);
+
+    for reply in [opened, ping.send().await.unwrap()] {
+        let events = reply.text().await.unwrap();
+        assert!(events.starts_with("data: {") && events.matches("data:").count() == 1, "{events}");
+    }
+}
+
+#[tokio::test]
 async fn hanging_up_on_a_call_with_no_session_stops_its_guest() {
     let project = with_probe("[limits]\nconcurrency = 1\ntimeout = '1h'");
     let server = Listening::start(&project, &["--no-auth"]);

@@ -63,6 +63,8 @@ pub(crate) fn router(offer: Offer, address: SocketAddr, approves: Approves) -> R
         .with_allowed_hosts(own_names(address).chain(config.serve.hosts.iter().cloned()))
         .with_allowed_origins(origins(&config.serve, address))
         .with_max_request_body_bytes(longest_message(config))
+        // The empty event that invites a client to resume breaks those before 2025-11-25.
+        .with_sse_retry(None)
         .with_json_response(true);
     let door = Door { offer: offer.into(), config, approves, rooms: Mutex::default() };
     Router::new().route(PATH, any(answer)).with_state(Arc::new(door))
@@ -114,8 +116,7 @@ impl Door {
             let mut sessions = LocalSessionManager::default();
             // Answers kept for resuming are held in memory, and all scanned at every message.
             sessions.session_config.completed_cache_ttl = Duration::ZERO;
-            // So no client is invited to resume, only to find nothing.
-            sessions.session_config.sse_retry = None;
+            sessions.session_config.sse_retry = self.config.sse_retry;
             let sessions = Arc::new(sessions);
             let (factory, config) = (move || Ok(handler.clone()), self.config.clone());
             let service = StreamableHttpService::new(factory, sessions.clone(), config);
