@@ -88,7 +88,9 @@ async fn time(call: &impl AsyncFn() -> Result<String>, expected: &str) -> Result
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let (bare, stoppable, folder) = (bare()?, stoppable()?, tempfile::tempdir()?);
+    // As the host does: compiling on this thread would scatter its heap, and slow every side.
+    let (bare, stoppable) = tokio::task::spawn_blocking(|| (bare(), stoppable())).await?;
+    let (bare, stoppable, folder) = (bare?, stoppable?, tempfile::tempdir()?);
     let state = State::File(folder.path().join("state.db"));
     let host = Host::builder().tools(PLUGIN).state(state).build().await?;
     let call = async || Ok(host.call(TOOL, ARGUMENTS).await??.json().to_owned());
@@ -103,12 +105,15 @@ async fn main() -> Result<()> {
             time(&program, "3").await?,
         ]);
     }
-    let [ours, bare, stoppable, program] = std::array::from_fn(|side| {
-        rounds.sort_by(|a, b| a[side].total_cmp(&b[side]));
-        rounds[ROUNDS / 2][side]
-    });
-    println!("dispatched call {ours:.1} µs, bare wasmtime {bare:.1} µs: {:.2}x", ours / bare);
-    println!("wasmtime that can stop a guest {stoppable:.1} µs: {:.2}x", ours / stoppable);
+    let mut median = |of: &dyn Fn(&[f64; 4]) -> f64| {
+        rounds.sort_by(|a, b| of(a).total_cmp(&of(b)));
+        of(&rounds[ROUNDS / 2])
+    };
+    let [ours, bare, stoppable, program] = [0, 1, 2, 3].map(|side| median(&|round| round[side]));
+    // Within a round, since the machine's speed can change between rounds.
+    let [to_bare, to_stoppable] = [1, 2].map(|side| median(&|round| round[0] / round[side]));
+    println!("dispatched call {ours:.1} µs, bare wasmtime {bare:.1} µs: {to_bare:.2}x");
+    println!("wasmtime that can stop a guest {stoppable:.1} µs: {to_stoppable:.2}x");
     println!("a fresh program through the library {program:.0} µs");
     host.close().await
 }
