@@ -173,13 +173,14 @@ fn a_sort_is_stable_and_takes_any_comparison() {
 }
 
 #[test]
-fn a_sort_by_subtraction_gives_what_its_comparison_would() {
+fn a_sort_by_keys_gives_what_its_comparison_would() {
     let records = "const n = (id) => (id * 7919) % 13 - 6;
-        const row = (id) => Object.assign([n(id), -n(id)], { id, n: n(id), m: id % 5, in: { n: n(id) / 4 } });
+        const words = ['a', 'B', 'ä', 'a\\u0308', 'Z', '', 'a-b', 'ab', '10', '9', '日本', '\\ud800', 'A'];
+        const row = (id) => Object.assign([n(id), -n(id)], { id, n: n(id), m: id % 5, in: { n: n(id) / 4 }, s: words[n(id) + 6] });
         const outside = row(3), key = 'n', make = (odd) => [...Array(300).keys()].map(row).map(odd);
         const order = (rows, by) => { try { return JSON.stringify(rows.sort(by).map((it) => it?.id ?? it)) } catch (error) { return `${error}` } };
-        const odd = (n) => (it) => (it.id % 7 ? it : { ...it, n });
-        const lists = [(it) => it, (it) => it.n, (it) => (it.id === 9 ? null : it),
+        const odd = (n) => (it) => (it.id % 7 ? it : { ...it, n, s: n });
+        const lists = [(it) => it, (it) => it.n, (it) => it.s, (it) => (it.id === 9 ? null : it),
             ...[NaN, Infinity, -0, null, undefined, '3', 2n, new Date(1)].map(odd),
             (it) => (it.id === 9 ? { get n() { throw 7 } } : it)];
         const agrees = (by) => lists.every((it) => order(make(it), by) === order(make(it), (a, b) => by(a, b)));";
@@ -192,6 +193,13 @@ fn a_sort_by_subtraction_gives_what_its_comparison_would() {
         "(a, b) => a['in'].n - b.in['n']",
         "(a: Row, b: Row): number => { return a.n - b.n }",
         "function (a, b) { return b.n - a.n || a.m - b.m || b.id - a.id }",
+        "(a, b) => a.s.localeCompare(b.s)",
+        "(a, b) => b.localeCompare(a)",
+        "(a, b) => a.m - b.m || (b.s.localeCompare(a.s) || b.id - a.id)",
+        "(a, b) => a.m - b.m || a.id % 2 - b.id % 2 || a.s.localeCompare(b.s)",
+        "(a, b) => a.s.localeCompare(b.s, 'en', { numeric: true })",
+        "(a, b) => a.s.indexOf(b.s)",
+        "(String.prototype.localeCompare = () => 0, (a, b) => a.s.localeCompare(b.s))",
         "(a, b) => a.n - b.n || a.m ? 1 : -1",
         "(a, b) => a.n - b.n && a.m - b.m",
         "(a, b) => a.n - b.m",

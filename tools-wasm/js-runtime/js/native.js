@@ -20,7 +20,7 @@
  *   numbersWouldChange(json: string): boolean,
  *   plainJson(value: unknown, prototype: object): string | undefined,
  *   isArray(value: unknown): boolean,
- *   sortBy<T>(items: T[], compare: (a: T, b: T) => number, source: string): T[],
+ *   sortBy<T>(items: T[], compare: (a: T, b: T) => number, source: string | undefined): T[],
  *   formatDecimal(digits: string, locale: string, options: DecimalOptions): string,
  *   collator(locale: string, sensitivity: string): (a: string, b: string) => number,
  *   parseUrl(input: string, base: string | undefined): string | undefined,

@@ -1,9 +1,11 @@
 /** Gives `src/sort.rs` the sorts that call a comparison for every item. */
 
+import "./locale.js";
 import { define, native } from "./native.js";
 
 const { includes, sort, toSorted } = Array.prototype;
 const { toString } = Function.prototype;
+const { localeCompare } = String.prototype;
 
 /**
  * @param {unknown} items
@@ -16,7 +18,10 @@ const comparesAll = (items, compare) =>
  * @param {unknown[]} items
  * @param {(a: unknown, b: unknown) => number} compare
  */
-const sortBy = (items, compare) => native.sortBy(items, compare, toString.call(compare));
+function sortBy(items, compare) {
+  const meansWhatItSays = String.prototype.localeCompare === localeCompare;
+  return native.sortBy(items, compare, meansWhatItSays ? toString.call(compare) : undefined);
+}
 
 define(Array.prototype, {
   /**

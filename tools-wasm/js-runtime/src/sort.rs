@@ -1,71 +1,99 @@
 //! Sorts an array by a program's comparison.
 //!
 //! Rust's sort calls it far less often than QuickJS's does when keys repeat or are partly in order,
-//! and it visits objects in the order in which they lie in memory. Where the comparison subtracts
-//! one field, each item's number is read once, and the comparison is called only to break ties.
+//! and it visits objects in the order in which they lie in memory. Where the comparison plainly
+//! goes by keys, each is read once, and the comparison is called only for what they leave open.
 
 use std::{cell::Cell, cmp::Ordering};
 
-use rquickjs::{Array, Atom, Ctx, Error, Function, Result, Value, qjs};
+use icu_collator::{Collator, CollatorBorrowed};
+use rquickjs::{Array, Atom, CString, Ctx, Error, Function, Result, Value, qjs};
 
-use crate::source::comparison::{Subtraction, subtraction};
+use crate::source::comparison::{self, Key, Order};
 
 /// Fewer are sorted sooner than their comparison is read.
-const FEWEST_BY_NUMBER: usize = 24;
+const FEWEST_BY_KEY: usize = 24;
 
-struct Item<'js> {
-    value: Value<'js>,
-    /// The same for all, unless the comparison is a subtraction.
-    number: f64,
-    /// With a cell in it, the library leaves out the merge that panics at an inconsistent order,
-    /// such as that of a shuffle.
-    _cell: Cell<()>,
-}
+/// An item's position. With a cell in it, the library leaves out the merge that panics at an
+/// inconsistent order, such as that of a shuffle.
+struct Place(usize, Cell<()>);
 
-/// `source` is the text of `compare`.
+/// `source` is the text of `compare`, if its keys may be read from that.
 pub fn by<'js>(
     array: Array<'js>,
     compare: Function<'js>,
     source: Value<'js>,
 ) -> Result<Array<'js>> {
-    let values = array.iter().collect::<Result<Vec<Value>>>()?;
-    let read = || subtraction(&source.get::<String>().ok()?);
-    let subtraction = (values.len() >= FEWEST_BY_NUMBER).then(read).flatten();
-    let by_number = subtraction.and_then(|it| Some((numbers(array.ctx(), &values, &it)?, it)));
-    let (numbers, calls) = by_number.map_or((Vec::new(), true), |(all, it)| (all, it.breaks_ties));
-    let numbered = values.into_iter().zip(numbers.into_iter().chain(std::iter::repeat(0.0)));
-    let items = numbered.map(|(value, number)| Item { value, number, _cell: Cell::default() });
-    let (mut items, mut threw) = (Vec::from_iter(items), false);
-    items.sort_by(|a, b| {
-        if a.number != b.number || !calls || threw {
-            return a.number.partial_cmp(&b.number).unwrap_or(Ordering::Equal);
+    let items = array.iter().collect::<Result<Vec<Value>>>()?;
+    let read = || comparison::keys(&source.get::<String>().ok()?);
+    let keys = (items.len() >= FEWEST_BY_KEY).then(read).flatten().unwrap_or_else(|| vec![None]);
+    let columns = keys.iter().map_while(|key| Column::read(array.ctx(), &items, key.as_ref()?));
+    let columns = Vec::from_iter(columns);
+    let mut places = Vec::from_iter((0..items.len()).map(|at| Place(at, Cell::default())));
+    let mut threw = false;
+    places.sort_by(|&Place(a, _), &Place(b, _)| {
+        let by_key = columns.iter().map(|column| column.compare(a, b)).find(|order| order.is_ne());
+        if by_key.is_some() || columns.len() == keys.len() || threw {
+            return by_key.unwrap_or(Ordering::Equal);
         }
         // Asked this way round, a comparison that gives only true or false works too.
-        let order = call(&compare, &b.value, &a.value);
+        let order = call(&compare, &items[b], &items[a]);
         threw = order.is_none();
         order.and_then(|order| 0.0.partial_cmp(&order)).unwrap_or(Ordering::Equal)
     });
     if threw {
         return Err(Error::Exception);
     }
-    for (index, item) in items.into_iter().enumerate() {
-        array.set(index, item.value)?;
+    for (index, Place(at, _)) in places.into_iter().enumerate() {
+        array.set(index, &items[at])?;
     }
     Ok(array)
 }
 
-/// What the items rise by. None if any lacks a number: the comparison itself then decides.
-fn numbers<'js>(ctx: &Ctx<'js>, items: &[Value<'js>], by: &Subtraction) -> Option<Vec<f64>> {
-    let path = by.path.iter().map(|name| Atom::from_str(ctx.clone(), name).ok());
-    let path = path.collect::<Option<Vec<_>>>()?;
-    let number = |item: &Value<'js>| {
-        let field = path.iter().try_fold(item.clone(), |value, name| {
-            value.as_object()?.get(name.clone()).map_err(|_| ctx.catch()).ok()
+/// One key of every item.
+struct Column<'js> {
+    keys: Keys<'js>,
+    descending: bool,
+}
+
+enum Keys<'js> {
+    Numbers(Vec<f64>),
+    Texts(Vec<CString<'js>>, CollatorBorrowed<'static>),
+}
+
+impl<'js> Column<'js> {
+    /// None if any key is missing or of another type: the comparison itself then decides.
+    fn read(ctx: &Ctx<'js>, items: &[Value<'js>], key: &Key) -> Option<Self> {
+        let path = key.path.iter().map(|name| Atom::from_str(ctx.clone(), name).ok());
+        let path = path.collect::<Option<Vec<_>>>()?;
+        let fields = items.iter().map(|item| {
+            path.iter().try_fold(item.clone(), |value, name| -> Option<Value> {
+                value.as_object()?.get(name.clone()).map_err(|_| ctx.catch()).ok()
+            })
         });
-        let number = field?.as_number().filter(|number| !number.is_nan())?;
-        Some(if by.descending { -number } else { number })
-    };
-    items.iter().map(number).collect()
+        let keys = match key.order {
+            Order::Subtraction => {
+                let numbers = fields.map(|field| field?.as_number().filter(|it| !it.is_nan()));
+                Keys::Numbers(numbers.collect::<Option<_>>()?)
+            }
+            Order::LocaleCompare => {
+                let texts = fields.map(|field| field?.into_string()?.to_cstring().ok());
+                let collator = Collator::try_new(Default::default(), Default::default()).ok()?;
+                Keys::Texts(texts.collect::<Option<_>>()?, collator)
+            }
+        };
+        Some(Self { keys, descending: key.descending })
+    }
+
+    fn compare(&self, a: usize, b: usize) -> Ordering {
+        let (a, b) = if self.descending { (b, a) } else { (a, b) };
+        match &self.keys {
+            Keys::Numbers(all) => all[a].partial_cmp(&all[b]).unwrap_or(Ordering::Equal),
+            Keys::Texts(all, collator) => {
+                collator.compare_utf8(all[a].as_bytes(), all[b].as_bytes())
+            }
+        }
+    }
 }
 
 /// None if it throws. [`Function::call`] would make a sort a third slower.

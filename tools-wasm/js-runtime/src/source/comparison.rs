@@ -1,4 +1,4 @@
-//! Recognises a comparison that subtracts one field of two items, such as `(a, b) => b.n - a.n`.
+//! Finds the keys of a comparison such as `(a, b) => b.n - a.n || a.name.localeCompare(b.name)`.
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::*;
@@ -8,37 +8,57 @@ use oxc_span::SourceType;
 /// Reading more could cost more than the sort saves.
 const LONGEST: usize = 400;
 
-pub struct Subtraction {
-    /// The properties that lead from an item to its number. None, if it is the number.
+pub struct Key {
+    /// The properties that lead from an item to its key. None, if it is its own key.
     pub path: Vec<String>,
     pub descending: bool,
-    /// Whether `||` leads on to more, which decides between equals.
-    pub breaks_ties: bool,
+    pub order: Order,
 }
 
-/// `function` is source text.
-pub fn subtraction(function: &str) -> Option<Subtraction> {
-    let (function, allocator) =
-        ((function.len() <= LONGEST).then_some(function)?, Allocator::new());
+pub enum Order {
+    Subtraction,
+    LocaleCompare,
+}
+
+/// The key of each term that `||` joins, where it has one. `function` is source text.
+pub fn keys(function: &str) -> Option<Vec<Option<Key>>> {
+    let function = Some(function).filter(|text| text.len() <= LONGEST)?;
+    let allocator = Allocator::new();
     let function = Parser::new(&allocator, function, SourceType::mjs()).parse_expression().ok()?;
     let (parameters, value) = parts(&function)?;
     let [first, second] = parameters.items.as_slice() else { return None };
-    let (first, second) = (name(first)?, name(second)?);
+    let items = Some((name(first)?, name(second)?)).filter(|(first, second)| first != second)?;
+    Some(terms(value).into_iter().map(|term| key(term, items)).collect())
+}
 
-    let (mut leading, mut breaks_ties) = (value.without_parentheses(), false);
-    while let Expression::LogicalExpression(either) = leading
-        && either.operator.is_or()
-    {
-        (leading, breaks_ties) = (either.left.without_parentheses(), true);
+fn terms<'e, 'a>(value: &'e Expression<'a>) -> Vec<&'e Expression<'a>> {
+    match value.without_parentheses() {
+        Expression::LogicalExpression(either) if either.operator.is_or() => {
+            [terms(&either.left), terms(&either.right)].concat()
+        }
+        term => vec![term],
     }
-    let Expression::BinaryExpression(difference) = leading else { return None };
-    let ((left, path), (right, other_path)) = (field(&difference.left)?, field(&difference.right)?);
+}
+
+fn key(term: &Expression, (first, second): (&str, &str)) -> Option<Key> {
+    let (left, right, order) = match term {
+        Expression::BinaryExpression(it) if it.operator == BinaryOperator::Subtraction => {
+            (&it.left, &it.right, Order::Subtraction)
+        }
+        Expression::CallExpression(call) => match (&call.callee, call.arguments.as_slice()) {
+            (Expression::StaticMemberExpression(it), [other])
+                if it.property.name == "localeCompare" =>
+            {
+                (&it.object, other.as_expression()?, Order::LocaleCompare)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let ((left, path), (right, other_path)) = (field(left)?, field(right)?);
     let descending = (left, right) == (second, first);
-    let fits = difference.operator == BinaryOperator::Subtraction
-        && path == other_path
-        && first != second
-        && (descending || (left, right) == (first, second));
-    fits.then_some(Subtraction { path, descending, breaks_ties })
+    let fits = path == other_path && (descending || (left, right) == (first, second));
+    fits.then_some(Key { path, descending, order })
 }
 
 /// The parameters and the value of a function that does nothing but return.
