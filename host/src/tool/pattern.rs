@@ -24,7 +24,21 @@ impl Pattern {
         if source.len() > LONGEST || depth(source) > DEEPEST {
             return None;
         }
-        let translated = jsonschema_regex::to_rust_regex(source).ok()?.into_owned();
+        let pattern = Self::measure(jsonschema_regex::to_rust_regex(source).ok()?.into())?;
+        if !pattern.backtracks {
+            return Some(pattern);
+        }
+        // The backtracking matcher has no word boundary that, like JavaScript's, is only ASCII's.
+        let (inside, outside) = ("(?<=[0-9A-Z_a-z])", "(?<![0-9A-Z_a-z])");
+        let (word, other) = ("(?=[0-9A-Z_a-z])", "(?![0-9A-Z_a-z])");
+        let spelt_out = jsonschema_regex::to_standard_regex(source)
+            .ok()?
+            .replace(r"(?-u:\b)", &format!("(?:{inside}{other}|{outside}{word})"))
+            .replace(r"(?-u:\B)", &format!("(?:{inside}{word}|{outside}{other})"));
+        (spelt_out.len() <= pattern.translated.len() + LONGEST).then(|| Self::measure(spelt_out))?
+    }
+
+    fn measure(translated: String) -> Option<Self> {
         let mut census = Census::default();
         let states = census.states(&Expr::parse_tree(&translated).ok()?.expr)?;
         let Census { backtracks, marks } = census;

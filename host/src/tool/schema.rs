@@ -115,6 +115,8 @@ mod tests {
             (r"(?<!-)\d", "-a1", "-1"),
             (r"^(.)\1$", "éé", "éa"),
             (r"\bcat\b", "a cat", "cats"),
+            (r"\bcat\b(?!-)", "écaté", "cats"),
+            (r"(?!-)a\B", "ab", "aé"),
             (r"^\cJ\/$", "\n/", "J/"),
         ] {
             let schema = json!({"pattern": pattern});
