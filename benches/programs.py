@@ -36,26 +36,50 @@ SMALL_JS = (
     "for (let i = 0; i < 1000; i++) sku = (await tools.get_inventory({ sku })).sku; sku"
 )
 SMALL_PY = "sku = 'sku_123'\nfor i in range(1000):\n    sku = get_inventory(sku)['sku']\nsku"
+LOAD_JS = "const { records } = await tools.records({ count: 100000 });\n"
+LOAD_PY = "rows = records(100000)['records']\n"
 CRUNCH_JS = """
-const { records } = await tools.records({ count: 100000 });
 const sorted = records.filter((r) => r.amount >= 500).sort((a, b) => b.amount - a.amount);
 const totals = {};
 for (const r of sorted) totals[r.region] = (totals[r.region] ?? 0) + r.amount;
 totals["region-7"] + sorted[0].id
 """
 CRUNCH_PY = """
-rows = records(100000)['records']
 ordered = sorted([r for r in rows if r['amount'] >= 500], key=lambda r: -r['amount'])
 totals = {}
 for r in ordered:
     totals[r['region']] = totals.get(r['region'], 0) + r['amount']
 totals['region-7'] + ordered[0]['id']
 """
+CRUNCHES = [
+    ("filtered, sorted and grouped", CRUNCH_JS, CRUNCH_PY),
+    (
+        "copied, filtered and summed",
+        "records.map((r) => ({ ...r, n: r.id % 7 })).filter((r) => r.open)"
+        ".reduce((sum, r) => sum + r.n, 0)",
+        "sum(r['n'] for r in [{**r, 'n': r['id'] % 7} for r in rows] if r['open'])",
+    ),
+    (
+        "sorted by text and number",
+        "records.sort((a, b) => a.region.localeCompare(b.region) || a.amount - b.amount)[9].id",
+        "sorted(rows, key=lambda r: (r['region'], r['amount']))[9]['id']",
+    ),
+    (
+        "sorted by a comparison that must be called",
+        "records.sort((a, b) => Math.sign(a.amount - b.amount))[9].id",
+        "sorted(rows, key=lambda r: r['amount'])[9]['id']",
+    ),
+    (
+        "written as JSON",
+        "JSON.stringify(records).length",
+        "import json\nlen(json.dumps(rows, separators=(',', ':')))",
+    ),
+]
 CASES = [
     ("a fresh program", "1 + 2", "1 + 2", 200),
     ("1,000 dependent calls", SMALL_JS, SMALL_PY, 1),
     ("the same, to a plugin that imports files, HTTP and sockets", CHAIN_JS, CHAIN_PY, 1),
-    ("100,000 records", CRUNCH_JS, CRUNCH_PY, 1),
+    *((f"100,000 records, {name}", LOAD_JS + js, LOAD_PY + py, 1) for name, js, py in CRUNCHES),
 ]
 ROUNDS = 9
 
