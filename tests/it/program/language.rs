@@ -209,9 +209,31 @@ fn a_sort_by_keys_gives_what_its_comparison_would() {
         "(a, b) => a[key] - b[key]",
         "(a, b) => { return\n a.n - b.n }",
         "({ m: a }, { m: b }) => a - b",
+        "(a, b, ...[c = (a = b)]) => a.n - b.n",
         "function (a, a) { return a.n - a.n }",
         "function* (a, b) { return a.n - b.n }",
     ];
     let cases = cases.map(|by| format!("{records} agrees({by})"));
     assert_outputs(&cases.each_ref().map(|code| (code.as_str(), "true")));
+}
+
+#[test]
+fn a_key_that_no_tie_needs_is_neither_run_nor_copied() {
+    let by = "rows.sort((a, b) => b.n - a.n || a.text.localeCompare(b.text))[0].n";
+    let rows = |row| {
+        format!(
+            "const long = 'é'.repeat(9000), rows = [...Array(30000).keys()].map((n) => {row}); {by}"
+        )
+    };
+    assert_outputs(&[
+        (&rows("({ n, text: long })"), "29999"),
+        (&rows("({ n, get text() { text('ran') } })"), "29999"),
+        (&rows("new Proxy({ n }, { getOwnPropertyDescriptor() { text('ran') } })"), "29999"),
+    ]);
+}
+
+#[test]
+fn spreading_too_long_an_array_is_met_with_the_cure() {
+    assert_outputs(&[("Math.max(...Array(60000).keys())", "59999")]);
+    assert_errors(&probe(""), &[("Math.max(...Array(70000).keys())", "use `reduce`")]);
 }

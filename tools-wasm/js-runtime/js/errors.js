@@ -65,6 +65,9 @@ function explain(error) {
   if (error instanceof AggregateError) {
     return `${error}: ${show(error.errors)}`;
   }
+  if (error instanceof RangeError && error.message.startsWith("too many arguments")) {
+    return `${error}: use \`reduce\`, \`concat\` or a loop, and not \`...\`, for so long an array`;
+  }
   const missing = error instanceof ReferenceError && /^(\w+) is not defined/.exec(error.message);
   const instead = missing && INSTEAD.get(missing[1]);
   if (instead) {

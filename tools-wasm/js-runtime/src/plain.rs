@@ -63,7 +63,7 @@ impl Serialize for Plain<'_, '_> {
 }
 
 /// None for a hole. A getter or setter reads as undefined, which is not plain.
-fn own_data<'js>(object: &Object<'js>, key: &Value<'js>) -> Option<Value<'js>> {
+pub fn own_data<'js>(object: &Object<'js>, key: &Value<'js>) -> Option<Value<'js>> {
     let (ctx, mut found) = (object.ctx().as_raw().as_ptr(), MaybeUninit::uninit());
     // SAFETY: all are of one context. A property that is found has three values that are ours.
     unsafe {

@@ -7,9 +7,12 @@
 use std::{cell::Cell, cmp::Ordering};
 
 use icu_collator::{Collator, CollatorBorrowed};
-use rquickjs::{Array, Atom, CString, Ctx, Error, Function, Result, Value, qjs};
+use rquickjs::{Array, Atom, Ctx, Error, Function, Result, Type, Value, qjs};
 
-use crate::source::comparison::{self, Key, Order};
+use crate::{
+    plain::own_data,
+    source::comparison::{self, Key, Order},
+};
 
 /// Fewer are sorted sooner than their comparison is read.
 const FEWEST_BY_KEY: usize = 24;
@@ -58,17 +61,19 @@ struct Column<'js> {
 
 enum Keys<'js> {
     Numbers(Vec<f64>),
-    Texts(Vec<CString<'js>>, CollatorBorrowed<'static>),
+    Texts(Vec<rquickjs::String<'js>>, CollatorBorrowed<'static>),
 }
 
 impl<'js> Column<'js> {
-    /// None if any key is missing or of another type: the comparison itself then decides.
+    /// None if any key is missing, of another type, or would take the program's code to read.
     fn read(ctx: &Ctx<'js>, items: &[Value<'js>], key: &Key) -> Option<Self> {
-        let path = key.path.iter().map(|name| Atom::from_str(ctx.clone(), name).ok());
+        let path =
+            key.path.iter().map(|name| Atom::from_str(ctx.clone(), name).ok()?.to_value().ok());
         let path = path.collect::<Option<Vec<_>>>()?;
         let fields = items.iter().map(|item| {
-            path.iter().try_fold(item.clone(), |value, name| -> Option<Value> {
-                value.as_object()?.get(name.clone()).map_err(|_| ctx.catch()).ok()
+            path.iter().try_fold(item.clone(), |value, name| {
+                let is_ordinary = matches!(value.type_of(), Type::Object | Type::Array);
+                own_data(value.as_object().filter(|_| is_ordinary)?, name)
             })
         });
         let keys = match key.order {
@@ -77,7 +82,7 @@ impl<'js> Column<'js> {
                 Keys::Numbers(numbers.collect::<Option<_>>()?)
             }
             Order::LocaleCompare => {
-                let texts = fields.map(|field| field?.into_string()?.to_cstring().ok());
+                let texts = fields.map(|field| field?.into_string());
                 let collator = Collator::try_new(Default::default(), Default::default()).ok()?;
                 Keys::Texts(texts.collect::<Option<_>>()?, collator)
             }
@@ -90,7 +95,10 @@ impl<'js> Column<'js> {
         match &self.keys {
             Keys::Numbers(all) => all[a].partial_cmp(&all[b]).unwrap_or(Ordering::Equal),
             Keys::Texts(all, collator) => {
-                collator.compare_utf8(all[a].as_bytes(), all[b].as_bytes())
+                // Converted each time, since copies of them all could take more memory than there is.
+                let [a, b] = [a, b].map(|at| all[at].clone().to_cstring());
+                let (Ok(a), Ok(b)) = (a, b) else { return Ordering::Equal };
+                collator.compare_utf8(a.as_bytes(), b.as_bytes())
             }
         }
     }

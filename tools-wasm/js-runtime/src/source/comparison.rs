@@ -24,9 +24,12 @@ pub enum Order {
 pub fn keys(function: &str) -> Option<Vec<Option<Key>>> {
     let function = Some(function).filter(|text| text.len() <= LONGEST)?;
     let allocator = Allocator::new();
-    let function = Parser::new(&allocator, function, SourceType::mjs()).parse_expression().ok()?;
+    let function =
+        Parser::new(&allocator, function, SourceType::script()).parse_expression().ok()?;
     let (parameters, value) = parts(&function)?;
-    let [first, second] = parameters.items.as_slice() else { return None };
+    let ([first, second], None) = (parameters.items.as_slice(), &parameters.rest) else {
+        return None;
+    };
     let items = Some((name(first)?, name(second)?)).filter(|(first, second)| first != second)?;
     Some(terms(value).into_iter().map(|term| key(term, items)).collect())
 }
