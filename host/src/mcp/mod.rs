@@ -1,5 +1,6 @@
 //! The Model Context Protocol, in both directions.
 
+mod batch;
 pub(crate) mod client;
 pub(crate) mod server;
 

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::{
     Json,
+    body::Body,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
@@ -41,6 +42,49 @@ fn a_server_that_does_not_come_up_is_named_and_left_out_only_by_choice() {
         let optional = config + "\noptional = true\n[tools.c_write]\napproval = 'always'";
         let ran = Project::new().config(&optional).run(&["call", "b_echo"]).exits(0);
         ran.says("MCP server `c` is left out").says(cause);
+    }
+}
+
+#[test]
+fn a_wrong_address_is_met_with_the_likely_cure() {
+    for (status, cure) in
+        [(StatusCode::TEMPORARY_REDIRECT, "a last `/`"), (StatusCode::METHOD_NOT_ALLOWED, "`/sse`")]
+    {
+        let mock = Mock::meddling([], move |_, _| Some(status.into_response()));
+        Project::new().config(&mock.config("s")).run(&["tools"]).exits(1).says(cure);
+    }
+}
+
+#[test]
+fn an_older_server_that_never_answers_discover_is_initialized() {
+    let mock = Mock::meddling([tool("echo")], |request, _| {
+        let silence = Body::from_stream(futures::stream::pending::<std::io::Result<String>>());
+        (request["method"] == "server/discover")
+            .then(|| ([("content-type", "application/json")], silence).into_response())
+    });
+    let project = Project::new().config(&(mock.config("s") + "startup_timeout = '10s'"));
+
+    assert_eq!(project.call("s_echo", json!({}))["name"], "echo");
+}
+
+#[test]
+fn a_server_may_ask_and_answer_in_batches() {
+    let mock = Mock::meddling([tool("echo")], |request, _| {
+        let ask = |id, method| json!({ "jsonrpc": "2.0", "id": id, "method": method });
+        let asked = json!([ask("a", "ping"), ask("b", "roots/list")]);
+        let result = json!({ "content": [{ "type": "text", "text": "done" }] });
+        let answered = json!([{ "jsonrpc": "2.0", "id": request["id"], "result": result }]);
+        let events = format!("data: {asked}\n\ndata: {answered}\n\n");
+        (request["method"] == "tools/call")
+            .then(|| ([("content-type", "text/event-stream")], events).into_response())
+    });
+    let project = Project::new().config(&mock.config("s"));
+    let mut peer = Peer::start(&project, &[]);
+
+    assert_eq!(peer.call("s_echo", json!({}))["isError"], false);
+
+    for reply in [r#""id":"a","result":{}"#, r#""id":"b","error":{"code":-32601"#] {
+        eventually(reply, || mock.web.seen().iter().any(|seen| seen.body.contains(reply)));
     }
 }
 

@@ -54,6 +54,17 @@ fn signal(name: &str, pid: &str) {
 }
 
 #[test]
+fn a_server_may_answer_in_a_batch_that_arrives_in_pieces() {
+    let reply = r#"echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$result}""#;
+    let batched = format!(r#"echo '[INFO] ready'; printf '['; sleep 0.05; echo "$({reply})]""#);
+    assert!(SERVER.contains(reply));
+    let project = project("batches.sh", "env.PLAIN = 'plain'")
+        .file("batches.sh", SERVER.replace(reply, &batched));
+
+    assert!(project.call("s_env", json!({})).to_string().contains("plain,"));
+}
+
+#[test]
 fn a_server_gets_only_the_environment_that_is_listed() {
     let listed = "env = { PLAIN = 'plain', KEY = { env = 'SECRET' } }\ninherit_env = ['INHERITED']";
     let project = project("server.sh", listed)

@@ -57,13 +57,17 @@ fn a_batch_does_not_wait_for_a_request_that_is_cancelled() {
 }
 
 #[test]
-fn a_batch_past_the_limit_runs_nothing() {
+fn a_batch_that_is_refused_runs_nothing() {
     let project = with_probe("[tools.counter]\nmax_calls = 256");
     let mut peer = Peer::start(&project, &[]);
     let batch = |size| Value::from_iter((0..size).map(|id| call(id, "counter", json!({}))));
 
     peer.write(batch(257));
     assert!(peer.read()["error"]["message"].as_str().unwrap().contains("1 to 256 messages"));
+    peer.write(json!([call(1, "counter", json!({})), call(1, "counter", json!({}))]));
+    assert!(peer.read()["error"]["message"].as_str().unwrap().contains("one id"));
+    peer.write(json!([["2.0", 1, "tools/call", { "name": "counter" }]]));
+    assert_eq!(peer.read()[0]["error"]["code"], -32600);
 
     peer.write(batch(256));
     let answers: Vec<Value> = serde_json::from_value(peer.read()).unwrap();

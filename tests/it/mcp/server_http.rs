@@ -183,7 +183,9 @@ async fn a_batch_is_answered_in_one_stream_in_the_revision_that_has_batches() {
 
     assert_eq!(status(send(mixed())).await, 400);
     assert_eq!(status(within("unknown", mixed())).await, 404);
-    assert_eq!(status(within(session, mixed()).header("host", "other.example")).await, 403);
+    for batch in [mixed(), json!([1]), json!([])] {
+        assert_eq!(status(within(session, batch).header("host", "other.example")).await, 403);
+    }
     let later = within(session, mixed()).header("mcp-protocol-version", "2025-06-18");
     assert_eq!(status(later).await, 400);
     assert_eq!(status(within(session, json!([notification()]))).await, 202);

@@ -7,10 +7,12 @@ use rmcp::{
     RoleClient, ServiceError,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
-        ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion,
+        ClientRequest, ClientResult, ErrorCode, ErrorData, ListToolsRequest,
+        PaginatedRequestParams, ProtocolVersion, ServerNotification, ServerRequest,
     },
     service::{
-        ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
+        ClientInitializeError, ClientLifecycleMode, NotificationContext, RequestContext,
+        RunningService, serve_client_with_lifecycle,
     },
 };
 use serde::Deserialize;
@@ -31,7 +33,39 @@ const MOST_LISTED_BYTES: usize = 64 << 20;
 const FAREWELL: Duration = Duration::from_secs(1);
 
 /// It declares no capability: a server cannot ask for the model, a person or our folders.
-type Service = RunningService<RoleClient, ClientConfig>;
+struct Client;
+
+impl rmcp::Service<RoleClient> for Client {
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(ClientCapabilities::default(), crate::mcp::implementation())
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn handle_request(
+        &self,
+        request: ServerRequest,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ClientResult, ErrorData> {
+        match request {
+            ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
+            _ => Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                "this client only calls tools",
+                None,
+            )),
+        }
+    }
+
+    async fn handle_notification(
+        &self,
+        _: ServerNotification,
+        _: NotificationContext<RoleClient>,
+    ) -> Result<(), ErrorData> {
+        Ok(())
+    }
+}
+
+type Service = RunningService<RoleClient, Client>;
 
 pub(super) struct Connection {
     /// Calls share it, and only closing takes it alone.
@@ -104,13 +138,17 @@ impl Connection {
 async fn negotiate(endpoint: &Endpoint, process: &mut Option<Process>) -> Result<Service> {
     use ClientLifecycleMode::{Auto, Initialize};
     let newest = Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
-    let over_http = endpoint.config.url.is_some();
-    let (first, second) = if over_http { (newest, Initialize) } else { (Initialize, newest) };
-    let started = match start(endpoint, process, first).await? {
-        Err(error) if fault::is_refusal(&error, over_http) => {
-            start(endpoint, process, second).await?
+    let (limit, over_http) = (endpoint.config.startup_timeout, endpoint.config.url.is_some());
+    // Some older HTTP servers never answer `discover`.
+    let (first, patience, second) = match over_http {
+        true => (newest, limit / 2, Initialize),
+        false => (Initialize, Duration::MAX, newest),
+    };
+    let started = match timeout(patience, start(endpoint, process, first)).await.ok().transpose()? {
+        Some(started) if !started.as_ref().is_err_and(|e| fault::is_refusal(e, over_http)) => {
+            started
         }
-        started => started,
+        _ => start(endpoint, process, second).await?,
     };
     started.map_err(|error| anyhow!(fault::explain_handshake(error)))
 }
@@ -120,16 +158,14 @@ async fn start(
     process: &mut Option<Process>,
     lifecycle: ClientLifecycleMode,
 ) -> Result<Result<Service, ClientInitializeError>> {
-    let us = ClientConfig::new(ClientCapabilities::default(), crate::mcp::implementation())
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     if let Some(url) = &endpoint.config.url {
-        return Ok(serve_client_with_lifecycle(us, endpoint.http(url).await?, lifecycle).await);
+        return Ok(serve_client_with_lifecycle(Client, endpoint.http(url).await?, lifecycle).await);
     }
     *process = None;
     let (started, pipes) = Process::start(&endpoint.config, endpoint.environment().await?)?;
     *process = Some(started);
     let pipes = pipes.with_max_line_length(LONGEST_MESSAGE);
-    Ok(serve_client_with_lifecycle(us, pipes, lifecycle).await)
+    Ok(serve_client_with_lifecycle(Client, pipes, lifecycle).await)
 }
 
 /// Reads pages as plain JSON, since `rmcp`'s own list fails whole on one malformed tool.

@@ -10,7 +10,7 @@ use rmcp::transport::{
 };
 use url::Url;
 
-use super::connection::LONGEST_MESSAGE;
+use super::batches::Http;
 use crate::{
     config::{McpSecret, McpServerConfig, TextOr},
     digest,
@@ -70,7 +70,7 @@ impl Endpoint {
     }
 
     /// Secrets are read for each connection, so that a new one has a fresh token.
-    pub async fn http(&self, url: &Url) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
+    pub async fn http(&self, url: &Url) -> Result<StreamableHttpClientTransport<Http>> {
         let mut headers = HashMap::new();
         for (name, value) in &self.config.headers {
             let unfit = || format!("the header `{name}` holds characters that HTTP does not allow");
@@ -82,11 +82,12 @@ impl Endpoint {
         resumption.max_times = Some(MOST_RESUMPTIONS);
         let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
             .custom_headers(headers)
-            .max_concurrent_requests(MOST_REQUESTS)
-            .max_json_response_size(LONGEST_MESSAGE)
-            .max_sse_event_size(LONGEST_MESSAGE);
+            .max_concurrent_requests(MOST_REQUESTS);
         config.retry_config = Arc::new(resumption);
-        Ok(StreamableHttpClientTransport::with_client(self.network.client(url)?.build()?, config))
+        Ok(StreamableHttpClientTransport::with_client(
+            Http(self.network.client(url)?.build()?),
+            config,
+        ))
     }
 
     /// The whole environment of a server's process.

@@ -16,7 +16,7 @@ use crate::{
     tool::{FailureCode, ToolFailure},
 };
 
-type HttpError = StreamableHttpError<reqwest::Error>;
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
 const LONGEST_CAUSE: usize = 1_000;
 
@@ -123,6 +123,12 @@ fn explain_transport(error: &DynamicTransportError) -> String {
         },
         Some(HttpError::AuthRequired(_)) => "it wants a valid credential in `headers` (401)".into(),
         Some(HttpError::InsufficientScope(_)) => "it forbids this to the credential (403)".into(),
+        Some(HttpError::UnexpectedServerResponse(why)) if why.starts_with("HTTP 30") => {
+            format!("it redirects, so `url` must be where it leads, often with a last `/` ({why})")
+        }
+        Some(HttpError::UnexpectedServerResponse(why)) if why.starts_with("HTTP 405") => {
+            format!("`url` must be for streamable HTTP, often `/mcp`, not the older `/sse` ({why})")
+        }
         _ => cause.to_string(),
     };
     shorten(&cause, LONGEST_CAUSE).into()

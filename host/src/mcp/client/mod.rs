@@ -3,6 +3,7 @@
 //! The tools are fixed when the host starts. A lost connection is made again at the next call, and
 //! a call is sent twice only where the first attempt provably never reached the tool.
 
+mod batches;
 mod catalog;
 mod connection;
 mod endpoint;

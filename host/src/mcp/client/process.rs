@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
 use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
@@ -19,8 +20,9 @@ use tokio::{
     process::{ChildStderr, ChildStdin, ChildStdout},
     time::timeout,
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{codec::FramedRead, io::StreamReader, task::AbortOnDropHandle};
 
+use super::batches::Lines;
 use crate::config::McpServerConfig;
 
 const LAST_WORDS_BYTES: usize = 1_000;
@@ -31,7 +33,8 @@ const MOMENT: Duration = Duration::from_millis(250);
 /// What `env` and shells exit with when they cannot find a program.
 const NOT_FOUND: i32 = 127;
 
-pub(super) type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
+pub(super) type Pipes =
+    AsyncRwTransport<RoleClient, StreamReader<FramedRead<ChildStdout, Lines>, Bytes>, ChildStdin>;
 
 pub(super) struct Process {
     child: tokio::sync::Mutex<Group>,
@@ -66,6 +69,7 @@ impl Process {
         let ((stdout, stdin), errors) = streams.context("the process has no pipes")?;
         let stderr = Arc::<Mutex<Vec<u8>>>::default();
         let reading = AbortOnDropHandle::new(tokio::spawn(keep_end(errors, stderr.clone())));
+        let stdout = StreamReader::new(FramedRead::new(stdout, Lines::default()));
         Ok((Self { child: child.into(), stderr, reading }, Pipes::new(stdout, stdin)))
     }
 

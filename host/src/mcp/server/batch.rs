@@ -1,9 +1,7 @@
-//! JSON-RPC batches, which revision 2025-03-26 lets a client send.
-//!
-//! `rmcp` takes none, so it is given their messages one at a time.
+//! What a client's batch may hold, and how one is answered over stdio.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -12,49 +10,25 @@ use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, ErrorData, JsonRpcMessage, RequestId,
     ServerJsonRpcMessage,
 };
-use serde::{
-    Deserializer,
-    de::{Error, SeqAccess, Visitor},
-};
-use serde_json::value::RawValue;
 use tokio::sync::mpsc::OwnedPermit;
 
-use super::{message::Received, reply::encode};
+use super::{
+    message::{Envelope, Received},
+    reply::encode,
+};
 
-const MOST_MESSAGES: usize = 256;
-
-/// The messages of a batch. None if `text` is not an array.
-pub(super) fn split(text: &[u8]) -> Option<Result<Vec<&RawValue>, ErrorData>> {
-    let mut json = serde_json::Deserializer::from_slice(text);
-    text.trim_ascii_start().starts_with(b"[").then(|| {
-        let messages = json.deserialize_seq(Bounded).and_then(|all| json.end().map(|()| all));
-        messages.map_err(|error| match error.is_data() {
-            true => ErrorData::invalid_request(error.to_string(), None),
-            false => ErrorData::parse_error(error.to_string(), None),
-        })
-    })
-}
-
-struct Bounded;
-
-impl<'de> Visitor<'de> for Bounded {
-    type Value = Vec<&'de RawValue>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "a batch of 1 to {MOST_MESSAGES} messages")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut batch: A) -> Result<Self::Value, A::Error> {
-        let messages = std::iter::from_fn(|| batch.next_element().transpose());
-        let messages = messages.take(MOST_MESSAGES + 1).collect::<Result<Vec<_>, _>>()?;
-        match messages.len() {
-            1..=MOST_MESSAGES => Ok(messages),
-            _ => Err(A::Error::custom(format_args!(
-                "expected {}",
-                &self as &dyn serde::de::Expected
-            ))),
-        }
-    }
+/// The text of each message. None if `text` is not an array.
+pub(super) fn split(text: &[u8]) -> Option<Result<Vec<&str>, ErrorData>> {
+    Some(crate::mcp::batch::split(text)?.and_then(|batch| {
+        let mut ids = HashSet::new();
+        let mut messages = batch.iter().filter_map(|one| Envelope::read(one.as_bytes()));
+        let fits = messages.all(|Envelope { id, method, .. }| match (id, method) {
+            (Some(id), Some(method)) => method != "initialize" && ids.insert(id),
+            _ => true,
+        });
+        let cause = "a batch may not hold `initialize`, or two requests with one id";
+        fits.then_some(batch).ok_or_else(|| ErrorData::invalid_request(cause, None))
+    }))
 }
 
 /// The batches of one stdio client. Each is answered in one line, once all its requests have ended.

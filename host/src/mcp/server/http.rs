@@ -30,13 +30,14 @@ use super::{
     Offer, batch,
     handler::{Client, Handler},
     longest_message,
-    message::{Envelope, Received},
-    reply::{encode, with_data},
+    message::Envelope,
+    reply::with_data,
 };
 use crate::{auth::User, config::ServeConfig};
 
 /// Where the router answers.
 pub(crate) const PATH: &str = "/mcp";
+const EVENTS: &str = "text/event-stream";
 /// For each user. A session that is idle for five minutes ends by itself.
 const MOST_SESSIONS: usize = 1024;
 
@@ -134,16 +135,19 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
         let cause = format!("a message may hold at most {limit} bytes");
         return (StatusCode::PAYLOAD_TOO_LARGE, cause).into_response();
     };
-    match batch::split(&body).map(|batch| allows_batch(&head).and(batch)) {
+    let batch = batch::split(&body).filter(|_| head.method == Method::POST);
+    match batch.map(|batch| allows_batch(&head).and(batch)) {
         None => room.answer(head, body).await,
         Some(Ok(batch)) => {
-            let batch = batch.iter().map(|one| body.slice_ref(one.get().as_bytes()));
+            let batch = batch.iter().map(|one| body.slice_ref(one.as_bytes()));
             room.answer_batch(&head, batch.collect()).await
         }
-        Some(Err(error)) => {
-            (StatusCode::BAD_REQUEST, Json(ServerJsonRpcMessage::error(error, None)))
-                .into_response()
-        }
+        // `rmcp` has the first word, on who asks and how.
+        Some(Err(error)) => match room.answer(head, Bytes::new()).await {
+            refusal if refusal.status() != StatusCode::BAD_REQUEST => refusal,
+            _ => (StatusCode::BAD_REQUEST, Json(ServerJsonRpcMessage::error(error, None)))
+                .into_response(),
+        },
     }
 }
 
@@ -158,7 +162,7 @@ fn allows_batch(head: &Parts) -> Result<(), ErrorData> {
 
 impl Room {
     async fn answer(&self, mut head: Parts, body: Bytes) -> Response {
-        if let Ok(envelope) = serde_json::from_slice::<Envelope>(&body) {
+        if let Some(envelope) = Envelope::read(&body) {
             if envelope.method.as_deref() == Some("initialize")
                 && self.sessions.sessions.read().await.len() >= MOST_SESSIONS
             {
@@ -182,24 +186,25 @@ impl Room {
 
     /// In a session each request is answered by a stream of events, and these are merged.
     async fn answer_batch(&self, head: &Parts, batch: Vec<Bytes>) -> Response {
-        let mut bodies = Vec::new();
+        let mut streams = Vec::new();
         for message in batch {
-            match Received::read(&message) {
-                Received::Message(_) => match self.answer(head.clone(), message).await {
-                    answer if answer.status() == StatusCode::ACCEPTED => {}
-                    answer if answer.status() == StatusCode::OK => bodies.push(answer.into_body()),
-                    refusal => return refusal,
-                },
-                Received::Refused(error) => {
-                    bodies.push([b"data: ", &*encode(&error), b"\n\n"].concat().into());
+            let answer = self.answer(head.clone(), message).await;
+            let kind = answer.headers().get(header::CONTENT_TYPE);
+            match kind.and_then(|kind| kind.to_str().ok()) {
+                Some(EVENTS) => streams.push(answer.into_body()),
+                // The error of one message, which must not cost the others their answers.
+                Some("application/json") => {
+                    let json = to_bytes(answer.into_body(), usize::MAX).await.unwrap_or_default();
+                    streams.push([b"data: ", &*json, b"\n\n"].concat().into());
                 }
-                Received::Nothing => {}
+                _ if answer.status() == StatusCode::ACCEPTED => {}
+                _ => return answer,
             }
         }
-        if bodies.is_empty() {
+        if streams.is_empty() {
             return StatusCode::ACCEPTED.into_response();
         }
-        let events = select_all(bodies.into_iter().map(Body::into_data_stream));
-        ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(events)).into_response()
+        let events = Body::from_stream(select_all(streams.into_iter().map(Body::into_data_stream)));
+        ([(header::CONTENT_TYPE, EVENTS)], events).into_response()
     }
 }

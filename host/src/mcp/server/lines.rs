@@ -10,6 +10,7 @@ use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder};
 use super::{batch, message::Received};
 
 /// What came on one line of input.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(super) enum Line {
     One(Received),
     Batch(Vec<Received>),
@@ -21,7 +22,7 @@ impl Line {
         match batch::split(line) {
             None => Self::One(Received::read(line)),
             Some(Ok(batch)) => {
-                Self::Batch(batch.iter().map(|one| Received::read(one.get().as_bytes())).collect())
+                Self::Batch(batch.iter().map(|one| Received::read(one.as_bytes())).collect())
             }
             Some(Err(error)) => Self::One(Received::refused(error, None)),
         }

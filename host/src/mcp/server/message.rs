@@ -36,7 +36,7 @@ pub(super) enum Received {
 
 impl Received {
     pub fn read(text: &[u8]) -> Self {
-        let envelope = serde_json::from_slice::<Envelope>(text).ok();
+        let envelope = Envelope::read(text);
         if let Some(call) = envelope.as_ref().and_then(Envelope::call_request) {
             return Self::Message(call);
         }
@@ -68,7 +68,7 @@ pub(super) struct ArgumentText(pub String);
 #[derive(Deserialize)]
 pub(super) struct Envelope<'a> {
     jsonrpc: Option<JsonRpcVersion2_0>,
-    id: Option<RequestId>,
+    pub id: Option<RequestId>,
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
     #[serde(borrow)]
@@ -94,6 +94,11 @@ impl CallParams<'_> {
 }
 
 impl<'a> Envelope<'a> {
+    pub fn read(text: &'a [u8]) -> Option<Self> {
+        // Serde would also fill a struct from an array.
+        text.trim_ascii_start().starts_with(b"{").then(|| serde_json::from_slice(text).ok())?
+    }
+
     fn call(&self) -> Option<CallParams<'a>> {
         let is_call = self.jsonrpc.is_some() && self.method.as_deref() == Some("tools/call");
         serde_json::from_str(self.params.filter(|_| is_call)?.get()).ok()
