@@ -118,3 +118,37 @@ impl StreamableHttpClient for Http {
         self.0.delete_session(uri, session, token, headers).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Each line, and what it becomes.
+    const LINES: [(&str, &str); 5] = [
+        ("{\"a\":[1,2]}\n", "{\"a\":[1,2]}\n"),
+        ("[{\"a\":[1]}, {}]\r\n", "{\"a\":[1]}\n{}\n"),
+        ("[INFO] ready\n", "[INFO] ready\n"),
+        ("seen [1,2]\n", "seen [1,2]\n"),
+        ("\n", "\n"),
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_batches_change_however_the_bytes_arrive(
+            lines in prop::collection::vec(prop::sample::select(&LINES[..]), 0..8),
+            size in 1..40_usize,
+        ) {
+            let (sent, expected): (String, String) = lines.into_iter().unzip();
+            let (mut decoder, mut buffer, mut read) = (Lines::default(), BytesMut::new(), Vec::new());
+            for piece in sent.as_bytes().chunks(size) {
+                buffer.extend(piece);
+                read.extend(std::iter::from_fn(|| decoder.decode(&mut buffer).unwrap()).flatten());
+            }
+            prop_assert_eq!(String::from_utf8(read).unwrap(), expected);
+        }
+    }
+}

@@ -12,6 +12,7 @@ mod message;
 mod offer;
 mod question;
 mod reply;
+mod room;
 pub(crate) mod stdio;
 
 pub(crate) use message::longest_message;
