@@ -31,6 +31,23 @@ pub(crate) enum Entry {
     },
 }
 
+impl Entry {
+    pub(super) fn is_call(&self) -> bool {
+        matches!(self, Self::CallStarted(_) | Self::CallEnded(..))
+    }
+
+    /// Without a call's arguments or output. A failure stays.
+    pub(super) fn without_values(mut self) -> Self {
+        if let Self::CallStarted(call) | Self::CallEnded(call, _) = &mut self {
+            Arc::make_mut(call).arguments = None;
+        }
+        if let Self::CallEnded(_, end) = &mut self {
+            end.outcome.take_if(|outcome| outcome.is_ok());
+        }
+        self
+    }
+}
+
 /// What is known of a call before it runs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CallRecord {

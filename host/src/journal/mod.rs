@@ -94,7 +94,8 @@ impl Journal {
 
     /// Starts or continues a thread, as its only driver until the last clone is dropped.
     ///
-    /// A new thread belongs to `user`. No user means the operator, who may claim anyone's.
+    /// A new thread belongs to `user`. No user means the operator, who may claim anyone's. Only
+    /// the calls that a resume could recall come with their values.
     pub async fn claim(&self, name: &str, user: Option<&str>) -> Result<(Thread, Vec<Entry>)> {
         if !is_valid_name(name) {
             return Err(usage(
@@ -113,13 +114,17 @@ impl Journal {
             }
             claimed => claimed,
         }?;
-        Ok((thread, if is_new { Vec::new() } else { self.entries(name).await? }))
+        Ok((thread, if is_new { Vec::new() } else { self.resumable(name).await? }))
     }
 
     /// A new thread for calls that no model drives. It cannot be resumed, and drops every entry
     /// but a call's. Nothing is written until it has one.
     pub fn audit_only(&self, door: &str, user: Option<&str>) -> Thread {
-        let name = format!("{door}-{:016x}", store::random());
+        self.audit_only_named(format!("{door}-{:016x}", store::random()), door, user)
+    }
+
+    /// The same, under a name that no thread has.
+    pub fn audit_only_named(&self, name: String, door: &str, user: Option<&str>) -> Thread {
         Thread::new(Log::new(name, owner(user), Some(door.into())), self.writer.clone())
     }
 
@@ -140,7 +145,16 @@ impl Journal {
 
     /// What has been written of a thread so far, whoever drives it.
     pub async fn read(&self, name: &str, user: Option<&str>) -> Result<(ThreadInfo, Vec<Entry>)> {
-        Ok((self.existing(name, user).await?, self.entries(name).await?))
+        Ok((self.existing(name, user).await?, self.entries(name, 0).await?))
+    }
+
+    /// The same, without the values of its calls.
+    pub async fn outline(
+        &self,
+        name: &str,
+        user: Option<&str>,
+    ) -> Result<(ThreadInfo, Vec<Entry>)> {
+        Ok((self.existing(name, user).await?, self.entries(name, usize::MAX).await?))
     }
 
     /// Every user's threads, the most recently written first.
@@ -222,13 +236,31 @@ impl Journal {
         self.find(name, user).await?.ok_or_else(missing)
     }
 
-    async fn entries(&self, name: &str) -> Result<Vec<Entry>> {
+    /// A program's results can be far larger than the conversation, and are of no use once it is
+    /// answered. That is known only after them, so a thread that stopped among its calls is read twice.
+    async fn resumable(&self, name: &str) -> Result<Vec<Entry>> {
+        let outline = self.entries(name, usize::MAX).await?;
+        let answered =
+            outline.iter().rposition(|it| matches!(it, Entry::Turn(TurnEntry::Outputs { .. })));
+        let answered = answered.unwrap_or(0);
+        if !outline[answered..].iter().any(Entry::is_call) {
+            return Ok(outline);
+        }
+        drop(outline);
+        self.entries(name, answered).await
+    }
+
+    /// Calls keep their values only from the entry at `values_from` on.
+    async fn entries(&self, name: &str, values_from: usize) -> Result<Vec<Entry>> {
         let mut range =
             Range { thread: Some(name.into()), written_since: Timestamp::MIN, after: 0 };
         let (mut decoder, mut entries) = (Decoder::default(), Vec::new());
         while let Some(page) = self.next_page(&mut range).await? {
             for batch in page {
-                let read = decoder.read(&batch.entries, |entry| entries.push(entry));
+                let read = decoder.read(&batch.entries, |entry| {
+                    let is_whole = entries.len() >= values_from;
+                    entries.push(if is_whole { entry } else { entry.without_values() });
+                });
                 read.with_context(|| damaged(name))?;
             }
         }

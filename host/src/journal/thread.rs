@@ -100,8 +100,7 @@ impl Thread {
     }
 
     fn encode(&self, entry: &Entry) -> Result<()> {
-        let is_call = matches!(entry, Entry::CallStarted(_) | Entry::CallEnded(..));
-        if self.0.log.door.is_some() && !is_call {
+        if self.0.log.door.is_some() && !entry.is_call() {
             return Ok(());
         }
         self.change(|pending, writer| {

@@ -33,7 +33,7 @@ pub(crate) enum TurnEntry {
     Forgot { before: u64 },
     /// The service blocked what came since the last response. New input withdraws it.
     Blocked,
-    /// The same, where it did not fit the model's context even with no earlier turn.
+    /// The same, where it did not fit the model's context and no more turns could go.
     TooLong,
     /// A run that has no such entry is still going, or was cut short.
     Ended { at: Timestamp, status: Status, message: Option<String> },

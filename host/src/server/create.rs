@@ -137,11 +137,15 @@ async fn open_after(
         return Err(ApiError::new(StatusCode::FORBIDDEN, "permission_denied", message));
     }
     let owner = Some(&*user.0).filter(|_| !answers);
-    journal.find(&id.thread, owner).await?.ok_or_else(missing)?;
+    journal
+        .find(&id.thread, owner)
+        .await?
+        .filter(|info| info.door.is_none())
+        .ok_or_else(missing)?;
     let (thread, entries) = match journal.claim(&id.thread, owner).await {
         Ok((thread, entries)) => (Some(thread), entries),
         Err(error) if matches!(error.downcast_ref(), Some(ThreadError::Busy(_))) => {
-            (None, journal.read(&id.thread, owner).await?.1)
+            (None, journal.outline(&id.thread, owner).await?.1)
         }
         Err(error) => return Err(error.into()),
     };
@@ -190,7 +194,7 @@ async fn open_new(
     let (id, journal) = (ResponseId::new(), &gateway.host.journal);
     let thread = match store {
         true => journal.claim(&id.thread, Some(user)).await?.0,
-        false => journal.audit_only("serve", Some(user)),
+        false => journal.audit_only_named(id.thread.clone(), "serve", Some(user)),
     };
     for entry in &entries {
         thread.append(entry.clone()).await?;

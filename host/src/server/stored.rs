@@ -78,7 +78,7 @@ pub(super) async fn delete(
 async fn find(gateway: &Gateway, User(user): &User, text: &str) -> ApiResult<(ResponseId, Value)> {
     let missing = || ApiError::no_response(text);
     let id = ResponseId::parse(text).ok_or_else(missing)?;
-    let read = gateway.host.journal.read(&id.thread, Some(user)).await;
+    let read = gateway.host.journal.outline(&id.thread, Some(user)).await;
     let (info, entries) = read.map_err(|error| match error.downcast_ref() {
         Some(ThreadError::NotFound(_)) => missing(),
         _ => error.into(),

@@ -25,6 +25,7 @@ macro_rules! on_both_stores {
 
 on_both_stores!(
     entries_come_back_exactly_wherever_batches_end,
+    only_unanswered_calls_are_claimed_with_their_values,
     a_thread_has_one_driver_at_a_time,
     another_users_thread_does_not_exist,
     unused_threads_leave_nothing,
@@ -59,6 +60,29 @@ async fn entries_come_back_exactly_wherever_batches_end(store: &Scratch) -> Resu
         }
     }
     assert_same(&store.open().await.read("t", None).await?.1, &expected);
+    Ok(())
+}
+
+async fn only_unanswered_calls_are_claimed_with_their_values(store: &Scratch) -> Result<()> {
+    let journal = store.open().await;
+    let (thread, _) = journal.claim("t", None).await?;
+    let answer = Entry::Turn(TurnEntry::Outputs { first: 4, items: Vec::new() });
+    let whole = [end(&call(1)), answer, end(&call(2))];
+    for entry in &whole {
+        thread.append(entry.clone()).await?;
+    }
+    drop(thread);
+    let values = |entries: Vec<Entry>| {
+        let of = |entry| match entry {
+            Entry::CallEnded(call, end) => Some((call.arguments.is_some(), end.outcome.is_some())),
+            _ => None,
+        };
+        entries.into_iter().filter_map(of).collect::<Vec<_>>()
+    };
+
+    assert_eq!(values(journal.claim("t", None).await?.1), [(false, false), (true, true)]);
+    assert_eq!(values(journal.outline("t", None).await?.1), [(false, false); 2]);
+    assert_same(&journal.read("t", None).await?.1, &whole);
     Ok(())
 }
 
