@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -64,9 +64,14 @@ async fn take_over(gateway: &Arc<Gateway>, info: &ThreadInfo) -> Result<()> {
         inherited: Some(link.usage),
         stream: None,
         id,
-        thread,
+        thread: thread.clone(),
         conversation,
         place,
     };
-    job.start(gateway, CancellationToken::new()).await.map(drop).map_err(|it| anyhow!(it.message))
+    let Err(refusal) = job.start(gateway, CancellationToken::new()).await else { return Ok(()) };
+    // Such as its tools being gone: another look would find the same. Its owner can resume it.
+    if refusal.status == StatusCode::BAD_REQUEST {
+        record_end(&thread, &response::failed(&response::interrupted())).await?;
+    }
+    Err(anyhow!(refusal.message))
 }

@@ -78,6 +78,25 @@ async fn a_killed_replicas_runs_are_picked_up_from_a_file() {
 }
 
 #[tokio::test]
+async fn a_run_that_the_next_replica_cannot_start_fails_and_can_be_resumed() {
+    let stall = Reply::events(&[]).stalling();
+    let (project, service) = (project("", ""), Service::script([stall, [say("done")].into()]));
+    let first = Server::start(&project, &service);
+    let accepted = first.created("bob", json!({"input": "go", "background": true})).await;
+    until(|| service.seen().len() == 1).await;
+    drop(first);
+
+    let whole = std::fs::read_to_string(project.path("ptc.toml")).unwrap();
+    project.write("ptc.toml", "serve.keys.bob.env = 'BOB'");
+    let ended = Server::start(&project, &service).ended("bob", &accepted).await;
+    assert_eq!(ended["status"], "failed");
+
+    project.write("ptc.toml", whole);
+    let resume = json!({"previous_response_id": accepted["id"]});
+    assert_eq!(text(&Server::start(&project, &service).created("bob", resume).await), "done");
+}
+
+#[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_killed_replicas_runs_are_picked_up_from_postgres() {
     survives_a_kill(&postgres().0).await;
