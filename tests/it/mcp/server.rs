@@ -113,6 +113,8 @@ fn broken_lines_are_answered_and_the_connection_goes_on() {
     for (line, code, id) in [
         ("{not json".to_owned(), -32700, Value::Null),
         ("[]".to_owned(), -32600, Value::Null),
+        (r#"{"jsonrpc": "2.0", "id": null, "method": "ping"}"#.to_owned(), -32600, Value::Null),
+        (r#"{"jsonrpc": "2.0", "id": 1.5, "method": "ping"}"#.to_owned(), -32600, Value::Null),
         (r#"{"id": 7, "method": "tools/list"}"#.to_owned(), -32600, json!(7)),
         (r#"{"jsonrpc": "2.0", "id": 8, "method": "tools/call"}"#.to_owned(), -32602, json!(8)),
         (r#"{"jsonrpc": "2.0", "id": 9, "method": "dance"}"#.to_owned(), -32601, json!(9)),

@@ -3,13 +3,13 @@
 //! `rmcp` would round a long number in them, and it finds a request's type by trying each in
 //! turn, which takes longer than the call.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorData,
     InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::config::Config;
@@ -43,7 +43,7 @@ impl Received {
         match (serde_json::from_slice(text), envelope) {
             (Ok(message), _) => Self::Message(message),
             _ if text.is_empty() => Self::Nothing,
-            (_, Some(Envelope { id: None, method: Some(_), .. })) => Self::Nothing,
+            (_, Some(Envelope { id: None, method: Some(_), .. })) if !has_id(text) => Self::Nothing,
             (Err(error), None) if !error.is_data() => {
                 Self::refused(ErrorData::parse_error(error.to_string(), None), None)
             }
@@ -58,6 +58,11 @@ impl Received {
     pub fn refused(error: ErrorData, id: Option<RequestId>) -> Self {
         Self::Refused(ServerJsonRpcMessage::error(error, id))
     }
+}
+
+/// Even a null one, which MCP forbids: its sender still waits for an answer.
+fn has_id(text: &[u8]) -> bool {
+    serde_json::from_slice::<HashMap<&str, IgnoredAny>>(text).is_ok_and(|it| it.contains_key("id"))
 }
 
 /// A call's arguments as the client wrote them, in a request's extensions.
