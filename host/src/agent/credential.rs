@@ -158,7 +158,7 @@ impl Authorize for Credential {
     async fn headers(&self) -> Result<HeaderMap> {
         let mut headers = self.labels.clone();
         if let Some((source, header)) = &self.secret {
-            let secret = self.secrets.model_key(source).await?;
+            let secret = self.secrets.key(source).await?;
             let text = if *header == "api-key" { secret } else { format!("Bearer {secret}") };
             let mut value = HeaderValue::try_from(text).with_context(|| {
                 format!("{} holds more than one line", secret::describe(source))

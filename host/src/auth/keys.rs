@@ -16,7 +16,7 @@ impl Keys {
         let mut keys = Self(Vec::new());
         for (name, source) in &config.keys {
             let unreadable = |error| usage(format!("`serve.keys.{name}`: {error:#}"), CURE);
-            let key = &secrets.reveal(source).await.map_err(unreadable)?;
+            let key = &secrets.key(source).await.map_err(unreadable)?;
             if let Some(User(other)) = keys.owner(key) {
                 return Err(usage(format!("`{other}` and `{name}` have the same key"), CURE));
             }

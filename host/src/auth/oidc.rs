@@ -64,7 +64,8 @@ impl Issuer {
             Some((key.1.clone(), keys.fetched.elapsed() < KEY_LIFETIME))
         };
         let key = match known() {
-            Some((key, true)) => key,
+            // While one request waits for the issuer, the others go on with the key that it last gave.
+            Some((key, is_fresh)) if is_fresh || self.last_try.try_lock().is_err() => key,
             _ => {
                 self.fetch_again().await;
                 known()?.0

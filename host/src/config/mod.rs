@@ -116,5 +116,6 @@ impl Config {
         of_plugins
             .chain(self.mcp.values().flat_map(|server| server.secrets()))
             .chain(self.model.secrets())
+            .chain(self.serve.keys.values())
     }
 }

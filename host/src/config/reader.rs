@@ -62,6 +62,18 @@ fn explain(message: &str) -> (String, String) {
     if let Some((cause, cure)) = message.split_once("\nhint: ") {
         return (cause.into(), cure.into());
     }
+    // The text may be a key that was pasted in, so these two do not repeat it.
+    if message.ends_with("`env`, `file`, `entra`") {
+        let cure =
+            r#"keep its value elsewhere, and write `{ env = "NAME" }` or `{ file = "PATH" }`"#;
+        return ("this does not say where a secret is".into(), cure.into());
+    }
+    let message = match message.rsplit_once("\", expected ") {
+        Some((_, form)) if message.starts_with("invalid type") => {
+            &format!("this text should be {form}")
+        }
+        _ => message,
+    };
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     let unknown = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()

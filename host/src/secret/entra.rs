@@ -13,7 +13,10 @@ use azure_identity::{
     DeveloperToolsCredential, ManagedIdentityCredential, ManagedIdentityCredentialOptions,
     UserAssignedId, WorkloadIdentityCredential, WorkloadIdentityCredentialOptions,
 };
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard},
+    time::timeout,
+};
 
 use crate::{
     config::{EntraConfig, EntraCredential},
@@ -33,8 +36,8 @@ const PATIENCE: std::time::Duration = std::time::Duration::from_secs(90);
 pub(crate) struct Entra {
     config: EntraConfig,
     network: Network,
-    /// By scope. It is held while fetching, so that many callers cause one fetch.
-    scopes: Mutex<HashMap<String, Scope>>,
+    /// Each is held while fetching, so that many callers cause one fetch.
+    scopes: parking_lot::Mutex<HashMap<String, Arc<Mutex<Scope>>>>,
 }
 
 #[derive(Default)]
@@ -57,14 +60,13 @@ impl Scope {
 
 impl Entra {
     pub fn new(config: EntraConfig, network: Network) -> Self {
-        Self { config, network, scopes: Mutex::default() }
+        Self { config, network, scopes: Default::default() }
     }
 
     /// A cached token, renewed before it expires. If that fails, it serves for as long as it lasts.
     pub async fn token(&self, scope: &str) -> Result<String> {
         let asked = OffsetDateTime::now_utc();
-        let mut scopes = self.scopes.lock().await;
-        let held = scopes.entry(scope.to_owned()).or_default();
+        let mut held = self.hold(scope).await;
         let resting = held.failed_since(asked - BETWEEN_ATTEMPTS);
         if let Some(secret) = held.lasting(if resting { Duration::ZERO } else { MARGIN }) {
             return Ok(secret);
@@ -91,7 +93,12 @@ impl Entra {
 
     /// Drops a token that a service refused.
     pub async fn forget(&self, scope: &str) {
-        self.scopes.lock().await.remove(scope);
+        *self.hold(scope).await = Scope::default();
+    }
+
+    async fn hold(&self, scope: &str) -> OwnedMutexGuard<Scope> {
+        let one = self.scopes.lock().entry(scope.to_owned()).or_default().clone();
+        one.lock_owned().await
     }
 
     /// Where tokens come from.

@@ -18,9 +18,9 @@ use crate::{
 /// Tokens rotate for as long as a server runs, and the oldest have long expired.
 const MOST_REMEMBERED: usize = 1024;
 
-/// Local servers are given a word such as `ollama` for a key. Taken for a secret, it would be cut
-/// out of every tool's result.
-const SHORTEST_MODEL_KEY: usize = 10;
+/// Local servers are given a word such as `ollama` or `test` for a key. Taken for a secret, it
+/// would be cut out of every tool's result.
+const SHORTEST_KEY: usize = 10;
 
 pub(crate) struct Secrets {
     entra: Entra,
@@ -43,8 +43,9 @@ impl Secrets {
     /// first use. One that cannot be had fails the call that needs it.
     pub async fn learn(&self, config: &Config) {
         for source in config.secrets().filter(|s| !matches!(s, SecretSource::Entra(_))) {
-            _ = match config.model.key.as_ref() == Some(source) {
-                true => self.model_key(source).await,
+            let mut keys = config.model.key.iter().chain(config.serve.keys.values());
+            _ = match keys.any(|key| key == source) {
+                true => self.key(source).await,
                 false => self.reveal(source).await,
             };
         }
@@ -57,10 +58,10 @@ impl Secrets {
         Ok(value)
     }
 
-    /// As [`Self::reveal`], for a key that may be only a placeholder.
-    pub async fn model_key(&self, source: &SecretSource) -> Result<String> {
+    /// As [`Self::reveal`], for the model's key or a caller's, which may be only a placeholder.
+    pub async fn key(&self, source: &SecretSource) -> Result<String> {
         let value = self.read(source).await?;
-        if value.len() >= SHORTEST_MODEL_KEY {
+        if value.len() >= SHORTEST_KEY {
             self.remember(&value)?;
         }
         Ok(value)
