@@ -1,14 +1,14 @@
 //! Answers the calls that a response leaves open.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use anyhow::Result;
 use futures::future::join_all;
 
 use super::{
     driver::Driver,
-    history::{CallKind, OpenCall},
     offer::Finding,
+    open::{CallKind, OpenCall},
     shown,
 };
 use crate::{
@@ -91,6 +91,10 @@ impl Driver<'_> {
         let fields = Object::of(&open.item);
         let (place, tool) = (Place::of_item(open.position), name_of(open));
         let arguments = fields.text_or_json("arguments").unwrap_or_default();
+        let searches = tool == search::TOOL_NAME && self.offer.finding == Finding::Function;
+        if searches || open.kind == CallKind::Search {
+            self.calls.add(place, search::TOOL_NAME, Duration::ZERO, None);
+        }
         let item = match open.kind {
             CallKind::Search => {
                 let found = self.offer.search.find(&arguments).unwrap_or_default();
@@ -104,9 +108,7 @@ impl Driver<'_> {
                     if approved { Ok(()) } else { Err("It was not approved.") },
                 )
             }
-            _ if tool == search::TOOL_NAME && self.offer.finding == Finding::Function => {
-                return Ok(self.search(open, &arguments));
-            }
+            _ if searches => return Ok(self.search(open, &arguments)),
             _ => {
                 let caller = open.caller.unwrap_or(Caller::Direct);
                 self.deliver(open, self.call(open, Call { place, caller, tool, arguments }).await?)

@@ -84,7 +84,7 @@ impl Conversation {
 
     /// Checks a run, and puts nothing on record.
     pub(crate) fn prepare(&mut self, run: Run) -> Result<Running<'_>> {
-        let Run { input, model, settings, listener, approver, verdicts } = run;
+        let Run { input, model, settings, listener, approver, verdicts, keeps_every_turn } = run;
         let cure = "drop this conversation, and open the thread again";
         ensure!(!self.stale, usage("the last run stopped among its calls", cure));
         let earlier = self.history.setup.clone();
@@ -96,6 +96,8 @@ impl Conversation {
         settings::check(&own, self.session.tools())?;
         let settings = settings::configured(own.clone(), &self.parts.config.model)?;
         let schema = settings::answer_schema(&settings)?;
+        let truncation = settings.extra.0.get("truncation");
+        let may_forget = truncation.map_or(!keeps_every_turn, |asked| asked == "auto");
         let model = model.unwrap_or_else(|| self.parts.model.clone());
         let link = model.link(&self.parts, earlier.as_deref(), input.is_none())?;
 
@@ -113,6 +115,7 @@ impl Conversation {
             offer: Offer::new(&self.parts, &link, self.session.tools()),
             link,
             settings,
+            may_forget,
             head: None,
             spent: Spent::default(),
         };
@@ -152,15 +155,15 @@ impl Conversation {
 
     fn check_verdicts(&self, verdicts: &[Verdict]) -> Result<()> {
         let pending = self.session.pending();
-        let mut waiting: Vec<_> = pending.iter().map(|request| request.id.as_str()).collect();
-        let cure = match waiting.as_slice() {
+        let ids: Vec<_> = pending.iter().map(|request| request.id.as_str()).collect();
+        let mut waiting: HashSet<_> = ids.iter().copied().collect();
+        let Some(Verdict { id, .. }) = verdicts.iter().find(|it| !waiting.remove(&*it.id)) else {
+            return Ok(());
+        };
+        let cure = match ids.as_slice() {
             [] => "nothing in this thread is waiting".into(),
             ids => format!("answer any of these, once each: {}", ids.join(", ")),
         };
-        for Verdict { id, .. } in verdicts {
-            let index = waiting.iter().position(|waiting| waiting == id);
-            waiting.remove(index.ok_or_else(|| usage(format!("no call waits as `{id}`"), &cure))?);
-        }
-        Ok(())
+        Err(usage(format!("no call waits as `{id}`"), cure))
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{
     Cause, Parts, Reply, answer,
-    history::{Held, History, Role},
+    history::{Held, History, Role, is_service_call},
     model::Link,
     offer::Offer,
     reply::CallLog,
@@ -41,6 +41,8 @@ pub(super) struct Driver<'a> {
     pub link: Link,
     /// With the configuration's filled in.
     pub settings: Settings,
+    /// Whether a thread that is too long for the model loses its oldest turns.
+    pub may_forget: bool,
     pub offer: Offer,
     /// Built when first needed, and again when the offer changes.
     pub head: Option<Head>,
@@ -153,6 +155,12 @@ impl Driver<'_> {
             End::Cut(reason) => Some(cut_short(answer::reply(answer::messages(&items)), reason)),
         };
         let (first, elapsed, whole) = (self.history.next, start.elapsed(), stopped.is_none());
+        // The history leaves out a response that is not whole, but what the service ran has run.
+        let left_out = (first..).zip(&items).filter(|_| !whole);
+        let ran = left_out.filter(|(_, item)| is_service_call(&Object::of(item).kind()));
+        let ran: Vec<_> = ran
+            .map(|(position, item)| Held { position, item: item.clone(), role: Role::ServiceCall })
+            .collect();
         let record = ResponseRecord { at, elapsed, first, items, usage, whole };
         self.record(TurnEntry::Response(record)).await?;
         if matches!(end, End::Filtered(_)) {
@@ -165,7 +173,7 @@ impl Driver<'_> {
         self.spent.idle = if self.history.open.is_empty() { self.spent.idle + 1 } else { 0 };
         self.spent.responses += 1;
         self.spent.usage += usage;
-        for held in arrived {
+        for held in arrived.iter().chain(&ran) {
             self.announce(held).await?;
         }
         Ok(stopped)
@@ -207,10 +215,10 @@ fn cut_short(mut reply: Reply, reason: &str) -> Reply {
     (reply.status, reply.cause) = (Status::Incomplete, Some(Cause::Cut(reason.into())));
     reply.error = Some(match reason {
         End::TOKEN_LIMIT => "the response is incomplete: it reached the limit on output tokens \
-                             (max_output_tokens), and no call in it was run\n\
+                             (max_output_tokens), and the host ran no call in it\n\
                              hint: raise --max-output-tokens, which counts reasoning too"
             .into(),
-        reason => format!("the response is incomplete ({reason}), and no call in it was run"),
+        reason => format!("the response is incomplete ({reason}), and the host ran no call in it"),
     });
     reply
 }

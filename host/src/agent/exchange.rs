@@ -113,7 +113,7 @@ impl Driver<'_> {
                 self.notice(&format!("{}; sending the thread as plain items", fault.message));
                 self.try_out(TurnEntry::Flattened, trials);
             }
-            FaultKind::ContextFull => {
+            FaultKind::ContextFull if self.may_forget => {
                 let Some(before) = self.history.middle() else { return Ok(false) };
                 self.notice(
                     "the thread no longer fits the model, so its oldest turns are left out",
@@ -142,7 +142,7 @@ impl Driver<'_> {
             FaultKind::Unsupported(Feature::HostedPrograms) if is_hosted(self.link.programs) => {
                 fault.hint("this deployment does not run hosted programs; use --programs local")
             }
-            FaultKind::ContextFull => {
+            FaultKind::ContextFull if self.may_forget => {
                 fault.hint("this turn alone is too long; a new message in the thread leaves it out")
             }
             _ => fault,

@@ -1,15 +1,23 @@
 //! A thread as the next request will show it: a fold over the loop's entries.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashMap, HashSet},
+    mem,
     sync::Arc,
 };
 
 use indexmap::IndexSet;
 
-use super::{answer, flatten::flatten, offer::is_hosted, shown, wire};
+use super::{
+    answer,
+    flatten::flatten,
+    offer::is_hosted,
+    open::{CallKind, OpenCall, OpenCalls},
+    shown, wire,
+};
 use crate::{
     config::ProgramMode,
+    event::Status,
     journal::{ResponseRecord, Setup, TurnEntry},
     responses::{Item, Object},
     tool::Caller,
@@ -46,35 +54,12 @@ pub(super) enum Role {
     Other,
 }
 
-/// An item that the service waits for an answer to.
-#[derive(Clone)]
-pub(super) struct OpenCall {
-    pub position: u64,
-    pub kind: CallKind,
-    /// What its answer refers to it by.
-    pub id: String,
-    /// As it was received.
-    pub item: Item,
-    /// None if it names a program that is not running in this thread.
-    pub caller: Option<Caller>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum CallKind {
-    Function,
-    /// A function that the run's caller declared, and runs itself.
-    ClientFunction,
-    Custom,
-    Search,
-    Approval,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct History {
     items: Vec<Held>,
     /// The position of the next item.
     pub next: u64,
-    pub open: VecDeque<OpenCall>,
+    pub open: OpenCalls,
     /// The latest run's.
     pub setup: Option<Arc<Setup>>,
     /// The messages of the latest response that make an answer, until new input comes.
@@ -86,6 +71,8 @@ pub(super) struct History {
     pub unanswered: Vec<Item>,
     /// How many tokens the model last held.
     pub context_tokens: u64,
+    /// The names of the functions that the latest run's caller runs itself.
+    client_functions: HashSet<String>,
     /// Hosted programs with no output yet, by call id.
     programs: HashMap<String, u64>,
     /// Those of them that the user has not moved on from.
@@ -104,6 +91,8 @@ impl History {
     pub fn apply(&mut self, entry: &TurnEntry) {
         match entry {
             TurnEntry::Began(setup) => {
+                let names = setup.settings.functions.iter().filter_map(|f| f["name"].as_str());
+                self.client_functions = names.map(str::to_owned).collect();
                 self.setup = Some(setup.clone());
                 self.replace_unanswered(shown::spent_approval);
             }
@@ -129,6 +118,7 @@ impl History {
             TurnEntry::Forgot { before } => self.forget(*before),
             TurnEntry::Blocked => self.refused = Some(shown::BLOCKED),
             TurnEntry::TooLong => self.refused = Some(shown::TOO_LONG),
+            TurnEntry::Ended { status: Status::Failed, .. } => self.withdraw_answer(),
             TurnEntry::Ended { .. } => {}
         }
     }
@@ -172,9 +162,9 @@ impl History {
             }
             "mcp_approval_request" => call(CallKind::Approval, id("id")),
             "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
-                self.close_call(&id("call_id"))
+                self.close_call(id("call_id"))
             }
-            "mcp_approval_response" => self.close_call(&id("approval_request_id")),
+            "mcp_approval_response" => self.close_call(id("approval_request_id")),
             "message" if fields.is("role", "user") => {
                 self.running.clear();
                 Role::Prompt
@@ -198,7 +188,7 @@ impl History {
                 self.programs.clear();
                 Role::Other
             }
-            kind if kind.ends_with("_call") && kind != "tool_search_call" => Role::ServiceCall,
+            kind if is_service_call(kind) => Role::ServiceCall,
             _ => Role::Other,
         };
         self.items.push(Held { position, item, role });
@@ -217,20 +207,26 @@ impl History {
         let program = program.filter(|_| claimed.is("type", "program"));
         let direct = call.get("caller").is_none() || claimed.is("type", "direct");
         let caller = if direct { Some(Caller::Direct) } else { program.map(Caller::Program) };
-        let mut declared = self.setup.iter().flat_map(|setup| &setup.settings.functions);
-        let name = call.text("name");
-        let of_client =
-            kind == CallKind::Function && declared.any(|f| f["name"].as_str() == name.as_deref());
+        let of_client = kind == CallKind::Function
+            && call.text("name").is_some_and(|name| self.client_functions.contains(&name));
         let kind = if of_client { CallKind::ClientFunction } else { kind };
         self.running.extend(program);
-        self.open.push_back(OpenCall { position, kind, id, item: item.clone(), caller });
+        self.open.add(OpenCall { position, kind, id, item: item.clone(), caller });
         Role::Call { program }
     }
 
-    fn close_call(&mut self, id: &str) -> Role {
-        let index = self.open.iter().position(|call| call.id == id);
-        let call = index.and_then(|index| self.open.remove(index));
-        call.map_or(Role::Other, |call| Role::Output { call: call.position })
+    fn close_call(&mut self, id: String) -> Role {
+        self.open.close(id).map_or(Role::Other, |call| Role::Output { call })
+    }
+
+    /// An answer that failed its run did not fit the output schema, so a resume asks for another.
+    fn withdraw_answer(&mut self) {
+        let of_answer = |held: &mut Held| {
+            held.role == Role::Words || Object::of(&held.item).kind() == "reasoning"
+        };
+        if !mem::take(&mut self.answer).is_empty() {
+            while self.items.pop_if(of_answer).is_some() {}
+        }
     }
 
     fn replace_unanswered(&mut self, replace: impl Fn(&Item) -> Option<Item>) {
@@ -287,9 +283,16 @@ impl History {
 
     /// The position of the prompt that starts the later half of the turns, if there are several.
     pub fn middle(&self) -> Option<u64> {
-        let prompts = self.input().iter().filter(|held| held.role == Role::Prompt);
-        let first = self.input().iter().find(|held| held.role != Role::Guidance)?.position;
-        let later: Vec<_> = prompts.map(|held| held.position).filter(|p| *p != first).collect();
+        let said = self.input().iter().filter(|held| held.role != Role::Guidance);
+        // Prompts in a row, such as a document and a question about it, are one turn.
+        let starts = (said.clone().zip(said.skip(1)))
+            .filter(|(before, held)| before.role != Role::Prompt && held.role == Role::Prompt);
+        let later: Vec<_> = starts.map(|(_, held)| held.position).collect();
         later.get(later.len() / 2).copied()
     }
+}
+
+pub(super) fn is_service_call(kind: &str) -> bool {
+    let stem = kind.strip_suffix("_call");
+    stem.is_some_and(|stem| !matches!(stem, "function" | "custom_tool" | "tool_search"))
 }

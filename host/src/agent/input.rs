@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{
-    history::{CallKind, History},
-    wire::LONGEST_TEXT,
-};
+use super::{history::History, open::CallKind, wire::LONGEST_TEXT};
 use crate::{
     error::usage,
     responses::{Item, Object},

@@ -14,6 +14,7 @@ mod history;
 mod input;
 mod model;
 mod offer;
+mod open;
 mod probe;
 mod reply;
 mod request;

@@ -11,7 +11,7 @@ use crate::{
     approval::ApprovalRequest,
     event::{Event, Listener, Status, Usage},
     journal::Entry,
-    program,
+    program, search,
     text::shorten,
     tool::{FailureCode, Place, ToolFailure},
 };
@@ -45,6 +45,9 @@ pub struct Reply {
     /// The items that ended the run: its messages, and its calls of the caller's own functions.
     #[serde(skip)]
     pub output: Vec<Arc<RawValue>>,
+    /// The programs and searches that worked. Only those that failed are in `calls`.
+    #[serde(skip)]
+    pub(crate) built_in: Vec<CallSummary>,
     #[serde(skip)]
     pub(crate) cause: Option<Cause>,
 }
@@ -71,6 +74,7 @@ impl Reply {
             pending: Vec::new(),
             http_status: None,
             output: Vec::new(),
+            built_in: Vec::new(),
             cause: None,
         }
     }
@@ -114,7 +118,7 @@ impl CallLog {
         self.add(place, tool, Duration::from_secs_f64(ms / 1000.0), Some(failure));
     }
 
-    fn add(&self, place: Place, tool: &str, elapsed: Duration, failure: Option<&ToolFailure>) {
+    pub fn add(&self, place: Place, tool: &str, elapsed: Duration, failure: Option<&ToolFailure>) {
         let summary = CallSummary {
             tool: shorten(tool, 128).into(),
             ms: elapsed.as_micros() as f64 / 1000.0,
@@ -124,7 +128,7 @@ impl CallLog {
         self.0.lock().insert(place, summary);
     }
 
-    /// A listener that logs calls and failed programs, and passes every event on.
+    /// A listener that logs calls and programs, and passes every event on.
     pub fn watching(&self, listener: Listener) -> Listener {
         let log = self.clone();
         Arc::new(move |event| {
@@ -136,9 +140,9 @@ impl CallLog {
                     let failure = FailureCode::Failed.because("it failed at the service");
                     log.add(place, tool, Duration::ZERO, failed.then_some(&failure));
                 }
-                Event::ProgramEnded { place, output, failed: true } => {
-                    let failure = FailureCode::Failed.because(output);
-                    log.add(place, program::TOOL_NAME, Duration::ZERO, Some(&failure));
+                Event::ProgramEnded { place, output, failed } => {
+                    let failure = failed.then(|| FailureCode::Failed.because(output));
+                    log.add(place, program::TOOL_NAME, Duration::ZERO, failure.as_ref());
                 }
                 _ => {}
             }
@@ -150,7 +154,9 @@ impl CallLog {
         self.0.lock().clear();
     }
 
-    pub fn calls(&self) -> Vec<CallSummary> {
-        self.0.lock().values().cloned().collect()
+    pub fn report_in(&self, reply: &mut Reply) {
+        (reply.built_in, reply.calls) = self.0.lock().values().cloned().partition(|call| {
+            call.code.is_none() && [program::TOOL_NAME, search::TOOL_NAME].contains(&&*call.tool)
+        });
     }
 }

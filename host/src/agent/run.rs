@@ -23,6 +23,7 @@ pub struct Run {
     pub(super) listener: Option<Listener>,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) verdicts: Vec<Verdict>,
+    pub(super) keeps_every_turn: bool,
 }
 
 /// An answer to an approval that an earlier run left waiting.
@@ -51,6 +52,11 @@ impl Run {
     /// Talks to this model, rather than the configured one.
     pub fn model(self, model: Model) -> Self {
         Self { model: Some(model), ..self }
+    }
+
+    /// For a caller who would see no note of turns left out. `truncation` overrides it.
+    pub(crate) fn keeping_every_turn(self) -> Self {
+        Self { keeps_every_turn: true, ..self }
     }
 
     /// Sets these over the configuration.

@@ -63,7 +63,7 @@ impl Running<'_> {
         driver.record(TurnEntry::Ended { at: Timestamp::now(), status, message }).await?;
         driver.session.thread().flush().await?;
         reply.usage = driver.spent.usage;
-        reply.calls = driver.calls.calls();
+        driver.calls.report_in(&mut reply);
         reply.thread = driver.session.thread().name().into();
         *stale = status == Status::Waiting;
         Ok(reply)

@@ -5,6 +5,7 @@ use std::{collections::HashSet, fs, sync::Arc};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::wire;
 use crate::{
     config::{ModelConfig, Settings},
     error::usage,
@@ -26,6 +27,11 @@ pub(super) fn check(settings: &Settings, tools: &[Arc<Tool>]) -> Result<()> {
             let cure = "give each a `name`, and `function` as its `type`";
             return Err(usage("only function tools can be declared for a run", cure));
         };
+        let spelt = wire::function_name(name);
+        if spelt != name {
+            let cause = "a function's name is 1 to 128 ASCII letters, digits, `_` and `-`";
+            return Err(usage(cause, format!("use one such as `{spelt}`")));
+        }
         if !names.insert(name) || tools.iter().any(|tool| tool.spec.name == name) {
             return Err(usage(format!("there is already a tool named `{name}`"), "rename yours"));
         }

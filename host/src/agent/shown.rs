@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use super::{
-    history::{CallKind, OpenCall},
+    open::{CallKind, OpenCall},
     wire::LONGEST_TEXT,
 };
 use crate::{

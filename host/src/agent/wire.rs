@@ -36,8 +36,7 @@ pub(super) fn acceptable(original: &Item, position: u64) -> Item {
 
 fn mend_call(call: &mut Object, position: u64) -> bool {
     let name = call.text("name").unwrap_or_default();
-    let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    let spelt: String = name.chars().take(128).map(allowed).collect();
+    let spelt = function_name(&name);
     let arguments = match call.text_or_json("arguments") {
         Some(text)
             if text.len() > LONGEST_ARGUMENTS && text.chars().count() > LONGEST_ARGUMENTS =>
@@ -48,12 +47,18 @@ fn mend_call(call: &mut Object, position: u64) -> bool {
         text => Some(text.unwrap_or_else(|| "{}".into())),
     };
     let mends = [
-        ("name", name.is_empty().then(|| "unnamed".into()).or((spelt != name).then_some(spelt))),
+        ("name", (spelt != name).then_some(spelt)),
         ("call_id", call.text("call_id").is_none_or(|id| id.is_empty()).then(|| call_id(position))),
         ("arguments", arguments),
     ];
     let mends = mends.into_iter().filter_map(|(key, value)| Some((key, value?)));
     mends.map(|(key, value)| call.set(key, &value)).count() > 0
+}
+
+/// The nearest name that the service takes.
+pub(super) fn function_name(name: &str) -> String {
+    let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    if name.is_empty() { "unnamed".into() } else { name.chars().take(128).map(allowed).collect() }
 }
 
 /// For a call that came with no usable id of its own.

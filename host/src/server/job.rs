@@ -73,7 +73,7 @@ impl Job {
         let (stream, span, _place) =
             (self.stream.map(Mutex::new).map(Arc::new), self.span, self.place);
         let (live, watcher) = (stream.clone(), gateway.telemetry.listener(span.clone()));
-        let run = run.listener(Arc::new(move |event: &Event<'_>| {
+        let run = run.keeping_every_turn().listener(Arc::new(move |event: &Event<'_>| {
             live.iter().for_each(|stream| stream.lock().observe(event));
             watcher(event);
         }));

@@ -91,9 +91,12 @@ fn error(reply: &Reply) -> Option<ApiError> {
             "rate_limit_exceeded",
             "the model's rate limit is reached",
         ),
-        _ if matches!(reply.cause, Some(Cause::TooLong)) => {
-            (StatusCode::BAD_REQUEST, "context_length_exceeded", "the turn does not fit the model")
-        }
+        _ if matches!(reply.cause, Some(Cause::TooLong)) => (
+            StatusCode::BAD_REQUEST,
+            "context_length_exceeded",
+            "the conversation does not fit the model; shorten it, or let `truncation: auto` leave \
+             out its oldest turns",
+        ),
         (Status::OutOfBudget, _) => (StatusCode::UNPROCESSABLE_ENTITY, "out_of_budget", told),
         (Status::Filtered, Some(400)) => (StatusCode::BAD_REQUEST, "content_filter", told),
         (Status::Failed, Some(400)) => (StatusCode::BAD_REQUEST, "invalid_prompt", told),

@@ -109,6 +109,18 @@ fn an_answer_is_held_to_the_output_schema() {
 }
 
 #[test]
+fn an_answer_that_does_not_fit_is_asked_for_again_on_resume() {
+    let project = Project::new().file("schema.json", r#"{"type":"object"}"#);
+    let service = Service::script([[reasoning("1"), say("no")].into(), [say("{}")].into()]);
+    let args = ["run", "--thread", "t", "--output-schema", "schema.json", "go"];
+    service.run(&project, &args).exits(1).says("ptc-host resume t");
+
+    assert_eq!(project.run(&["resume", "t"]).exits(0).json(), json!({}));
+
+    assert_eq!(kinds(&service.requests()[1]["input"]), "message");
+}
+
+#[test]
 fn a_pattern_with_look_around_is_described_to_the_service_and_enforced_here() {
     let name = json!({"type": "string", "description": "Its name.", "pattern": "^(?!tmp)"});
     let schema = json!({"type": "object", "properties": {"name": name}, "required": ["name"]});

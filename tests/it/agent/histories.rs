@@ -165,3 +165,17 @@ fn a_forced_tool_is_forced_only_at_the_start_of_a_turn() {
     let choices: Vec<_> = service.requests().iter().map(|it| it["tool_choice"].clone()).collect();
     assert_eq!(choices, ["required", "auto"]);
 }
+
+#[test]
+fn prompts_in_a_row_are_never_parted() {
+    let service = Service::answering(|request| match input(request).len() {
+        1 if input(request)[0]["content"] == "document" => Reply::error(400, json!({})),
+        1 => done(),
+        _ => Reply::error(400, json!({"code": "context_length_exceeded", "message": "No."})),
+    });
+    let project = Project::new();
+    turn(&service, &project, "document").exits(1);
+
+    turn(&service, &project, "sum it up").exits(1).says("too long");
+    turn(&service, &project, "other").exits(0);
+}

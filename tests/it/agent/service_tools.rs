@@ -42,6 +42,17 @@ fn a_service_tool_is_passed_through_audited_and_cited() {
 }
 
 #[test]
+fn what_the_service_ran_is_audited_though_its_response_was_cut() {
+    let ran = json!({"type": "mcp_call", "id": "m", "server_label": "wiki", "name": "edit"});
+    let cut = Reply::from([ran, call("a", "own", json!({}))]).with("status", "incomplete");
+    let project = Project::new().config(MCP).env("WIKI", "wiki-token");
+
+    Service::script([cut]).run(&project, PLAIN).exits(5);
+
+    assert_eq!(project.run(&["audit", "--json"]).exits(0).json()["tool"], "wiki.edit");
+}
+
+#[test]
 fn the_services_request_for_approval_waits_for_a_person() {
     for (flag, approved) in [("--approve", true), ("--deny", false)] {
         let (service, project) =

@@ -64,6 +64,27 @@ fn each_kind_of_assertion_can_fail() {
 }
 
 #[test]
+fn programs_and_searches_count_as_called() {
+    let search = call("a", "search_tools", json!({"query": "stock"}));
+    for (made, name, other) in [
+        (run_program("a", "1"), "run_program", "search_tools"),
+        (search, "search_tools", "run_program"),
+    ] {
+        for (called, not_called, code) in [(name, other, 0), (other, name, 1)] {
+            let tests =
+                asserting(json!({"tools_called": [called], "tools_not_called": [not_called]}));
+            let project = Project::new().config("search.mode = 'on'").file("tests.json", tests);
+            let service = Service::script([[made.clone()].into(), [say("done")].into()]);
+
+            let args = ["test", "tests.json", "--tools", "builtin:inventory"];
+            let said = service.run(&project, &args).exits(code).stdout;
+
+            assert_eq!(said.contains(&format!("`{name}` was called")), code == 1, "{said}");
+        }
+    }
+}
+
+#[test]
 fn a_test_that_would_check_nothing_is_refused() {
     travel(&asserting(json!({"contains": ["x"]}))).exits(2).says("unknown field `contains`");
     travel(&asserting(json!({"tools_not_called": ["get_flight"]}))).exits(2).says("get_flights");

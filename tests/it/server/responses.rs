@@ -245,3 +245,50 @@ async fn the_models_errors_keep_their_meaning_however_they_were_reported() {
         assert_eq!((got, &body["error"]["code"]), (status, &json!(code)));
     }
 }
+
+#[tokio::test]
+async fn no_turn_is_left_out_unless_the_caller_asks() {
+    let service = Service::answering(|request| match prompts(request).len() {
+        1 => [say("ok")].into(),
+        _ => Reply::error(400, json!({"code": "context_length_exceeded", "message": "No."})),
+    });
+    let project = project("", "");
+    let server = Server::start(&project, &service);
+    let input = [("user", "1"), ("assistant", "ok"), ("user", "2")]
+        .map(|(role, content)| json!({"role": role, "content": content}));
+
+    for truncation in [None, Some("disabled")] {
+        let (_, body) =
+            server.create("bob", json!({"input": input, "truncation": truncation})).await;
+        assert_eq!(body["error"]["code"], "context_length_exceeded");
+    }
+    server.created("bob", json!({"input": input, "truncation": "auto"})).await;
+    assert_eq!(prompts(service.requests().last().unwrap()), ["2"]);
+}
+
+#[tokio::test]
+async fn a_response_that_is_not_stored_still_names_its_audit_records() {
+    let (project, service) = (project("", ""), programmer());
+    let server = Server::start(&project, &service);
+
+    let request = json!({"input": "await tools.counter()", "store": false});
+    let response = server.created("bob", request).await;
+
+    let thread = response["id"].as_str().unwrap().trim_end_matches("_0");
+    project.run(&["audit", "--thread", thread]).exits(0).says("counter");
+    let next = json!({"input": "1", "previous_response_id": response["id"]});
+    assert_eq!(server.retrieve("bob", &response).await.0, 404);
+    assert_eq!(server.create("bob", next).await.0, 404);
+}
+
+#[tokio::test]
+async fn a_function_whose_name_the_service_would_refuse_gets_the_cure() {
+    let (project, service) = (project("", ""), programmer());
+    let server = Server::start(&project, &service);
+    let with = |name| json!({"input": "1", "tools": [{"type": "function", "name": name}]});
+
+    let (status, body) = server.create("bob", with("sky.get")).await;
+
+    assert!(status == 400 && body.to_string().contains("`sky_get`"), "{body}");
+    server.created("bob", with("sky_get")).await;
+}

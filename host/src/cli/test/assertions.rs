@@ -45,7 +45,8 @@ impl Assertions {
             false if expected != OK && reply.http_status == Some(expected) => error,
             false => return vec![format!("the run ended as `{status}`: {error}")],
         };
-        [self.check_text(text), self.check_calls(&reply.calls)].concat()
+        let calls = [&*reply.built_in, &reply.calls].concat();
+        [self.check_text(text), self.check_calls(&calls)].concat()
     }
 
     fn check_text(&self, text: &str) -> Vec<String> {
