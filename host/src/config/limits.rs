@@ -87,6 +87,11 @@ impl Limits {
     pub fn timed_out(&self) -> ToolFailure {
         let limit = humantime::format_duration(self.timeout);
         FailureCode::TimedOut
-            .because(format!("the tool ran for more than {limit} (`timeout` under `[limits]`)"))
+            .because(format!("the tool ran for more than {limit} ({})", limit_named("timeout")))
     }
+}
+
+/// Says where the limit `key` is set, for the failure of a call that reached it.
+pub(crate) fn limit_named(key: &str) -> String {
+    format!("`{key}` under `[limits]`, unless its plugin or server sets its own")
 }

@@ -7,7 +7,6 @@ use super::{Halt, Session, memory::Answer};
 use crate::{
     approval::{ApprovalRequest, Verdict},
     digest,
-    error::usage,
     journal::Entry,
     tool::Place,
 };
@@ -47,18 +46,10 @@ impl Session {
 
     /// Answers a parked call. The answer holds only if the call is still exactly the same.
     pub async fn answer(&self, id: &str, approved: bool, by: &str) -> Result<()> {
-        let waiting: Vec<_> = self.pending().into_iter().map(|request| request.id).collect();
-        if !waiting.iter().any(|waiting| waiting == id) {
-            let cure = match &waiting[..] {
-                [] => "nothing in this thread is waiting".into(),
-                ids => format!("these are waiting: {}", ids.join(", ")),
-            };
-            return Err(usage(format!("no call `{id}` is waiting for approval"), cure));
-        }
         self.thread()
             .append(Entry::ApprovalAnswered { id: id.into(), approved, by: by.into() })
             .await?;
-        self.shared.present.lock().answer(id, Answer { approved, by: by.into() });
+        self.shared.present.lock().answer(id, &Answer { approved, by: by.into() });
         Ok(())
     }
 
@@ -71,7 +62,7 @@ impl Session {
         let covered =
             serde_json::to_vec(&(self.thread().name(), &subject)).map_err(anyhow::Error::from)?;
         let id = digest::hex(covered)[..12].to_owned();
-        if let Some(answer) = self.shared.present.lock().answers.get(&id) {
+        if let Some(answer) = self.shared.present.lock().answers.get(&(subject.place, id.clone())) {
             return Ok(Some(answer.clone()));
         }
         let redactor = self.shared.dispatcher.secrets.redactor();
@@ -106,7 +97,7 @@ impl Session {
     }
 
     async fn park<T>(&self, place: Place, request: ApprovalRequest) -> Result<T, Halt> {
-        let earlier = self.shared.present.lock().pending.insert(place, request.clone());
+        let earlier = self.shared.present.lock().park(place, request.clone());
         if earlier.is_none_or(|earlier| earlier.id != request.id) {
             self.thread().append(Entry::ApprovalAsked { place, request }).await?;
         }

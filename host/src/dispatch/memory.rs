@@ -24,10 +24,14 @@ pub(super) struct Present {
     /// Calls in this run, by tool.
     pub counts: HashMap<String, u64>,
     pub pending: BTreeMap<Place, ApprovalRequest>,
-    /// By the request's id.
-    pub answers: HashMap<String, Answer>,
+    /// Where each request's id has been asked under.
+    asked_at: HashMap<String, Vec<Place>>,
+    /// By place as well as id: an id is short enough that a later call could be made to share it.
+    pub answers: HashMap<(Place, String), Answer>,
     /// Tools that are approved for this run, each with the rules that asked.
     pub standing_approvals: HashSet<(String, String)>,
+    /// What the operator has been told in this run, since a program can be denied 100,000 times.
+    pub notices: HashSet<String>,
     /// The private sources whose output the thread has had, in that order.
     private_sources: Vec<Arc<Source>>,
 }
@@ -56,6 +60,7 @@ impl Present {
         self.counts.clear();
         self.pending.clear();
         self.standing_approvals.clear();
+        self.notices.clear();
     }
 
     pub fn note_private(&mut self, source: &Arc<Source>) {
@@ -69,9 +74,19 @@ impl Present {
         self.private_sources.iter().find(|source| ***source != *own).cloned()
     }
 
-    pub fn answer(&mut self, id: &str, answer: Answer) {
-        self.pending.retain(|_, request| request.id != id);
-        self.answers.insert(id.into(), answer);
+    /// Gives back the request that waited at this place before.
+    pub fn park(&mut self, place: Place, request: ApprovalRequest) -> Option<ApprovalRequest> {
+        self.asked_at.entry(request.id.clone()).or_default().push(place);
+        self.pending.insert(place, request)
+    }
+
+    pub fn answer(&mut self, id: &str, answer: &Answer) {
+        for place in self.asked_at.remove(id).unwrap_or_default() {
+            if self.pending.get(&place).is_some_and(|request| request.id == id) {
+                self.pending.remove(&place);
+                self.answers.insert((place, id.into()), answer.clone());
+            }
+        }
     }
 }
 
@@ -106,13 +121,36 @@ pub(super) fn recall(history: &[Entry]) -> (Past, Present) {
                 private_sources.iter().for_each(|source| present.note_private(source));
             }
             Entry::ApprovalAsked { place, request } => {
-                present.pending.insert(*place, request.clone());
+                present.park(*place, request.clone());
             }
             Entry::ApprovalAnswered { id, approved, by } => {
-                present.answer(id, Answer { approved: *approved, by: by.clone() });
+                present.answer(id, &Answer { approved: *approved, by: by.clone() });
             }
             _ => {}
         }
     }
     (past, present)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::value::RawValue;
+
+    use super::*;
+
+    #[test]
+    fn an_answer_covers_no_later_call_that_shares_its_id() {
+        let (id, tool, arguments) = (String::from("same"), "t".into(), RawValue::NULL.to_owned());
+        let (grants, reason) = Default::default();
+        let request = ApprovalRequest { id: id.clone(), tool, arguments, grants, reason };
+        let (first, later, mut present) =
+            (Place::of_item(1), Place::of_item(2), Present::default());
+
+        present.park(first, request.clone());
+        present.answer(&id, &Answer { approved: true, by: "operator".into() });
+        present.park(later, request);
+
+        assert_eq!(Vec::from_iter(present.answers.into_keys()), [(first, id)]);
+        assert_eq!(Vec::from_iter(present.pending.into_keys()), [later]);
+    }
 }

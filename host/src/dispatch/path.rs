@@ -111,7 +111,10 @@ impl Session {
     fn deny(&self, record: &mut CallRecord, refusal: Refusal) -> NotAdmitted {
         if let Some(cure) = refusal.cure {
             let notice = format!("a call to `{}` was denied; to allow it, {cure}", record.tool);
-            self.emit(&Event::Notice(&notice));
+            let is_news = self.shared.present.lock().notices.insert(notice.clone());
+            if is_news {
+                self.emit(&Event::Notice(&notice));
+            }
         }
         record.rule = Some(refusal.rule);
         NotAdmitted::Refused(FailureCode::Denied.because(refusal.for_model))
@@ -145,7 +148,7 @@ impl Session {
         self.emit(&Event::CallStarted { place, tool: &record.tool, arguments: &arguments });
 
         let mut running = Running { thread, record: Some(&record), since: Instant::now() };
-        let Report { result, printed, origins } = match backend {
+        let Report { result, printed, origins, changed } = match backend {
             Backend::Plugin(plugin, index) => {
                 dispatcher.sandbox.call(plugin, *index, call, &dispatcher.secrets, permit).await?
             }
@@ -161,14 +164,7 @@ impl Session {
         let redactor = dispatcher.secrets.redactor();
         let mut outcome = values::outcome(tool, result, &grants.limits, redactor.as_deref());
         if let Err(failure) = &mut outcome
-            && tool.effectful
-            && !matches!(
-                failure.code,
-                FailureCode::Failed
-                    | FailureCode::Denied
-                    | FailureCode::InvalidArguments
-                    | FailureCode::Interrupted
-            )
+            && (changed || tool.effectful && !speaks_for_itself(failure.code))
         {
             failure.error.push_str(". The call may have taken effect");
         }
@@ -188,4 +184,10 @@ impl Session {
         self.emit(&Event::CallEnded { place, tool: &record.tool, elapsed, outcome: &outcome, log });
         Ok(outcome)
     }
+}
+
+/// Whether a failure with this code says how far the call got.
+fn speaks_for_itself(code: FailureCode) -> bool {
+    use FailureCode::{Denied, Failed, Interrupted, InvalidArguments};
+    matches!(code, Failed | Denied | InvalidArguments | Interrupted)
 }

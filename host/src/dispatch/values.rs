@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytesize::ByteSize;
 
 use crate::{
-    config::Limits,
+    config::{Limits, limit_named},
     secret::Redactor,
     text::shorten,
     tool::{
@@ -25,7 +25,8 @@ pub(super) fn arguments(
     if text.len() as u64 > limits.arguments.0 {
         let limit = limits.arguments;
         return Err(invalid(format!(
-            "the arguments are over {limit} (`arguments` under `[limits]`)"
+            "the arguments are over {limit} ({})",
+            limit_named("arguments")
         )));
     }
     let text = match text.trim() {
@@ -63,8 +64,9 @@ fn output(tool: &Tool, text: String, limits: &Limits, redactor: Option<&Redactor
     let size = ByteSize(text.len() as u64);
     if size > limits.output {
         return Err(FailureCode::OutputTooLarge.because(format!(
-            "the result is {size}, and the limit is {} (`output` under `[limits]`); ask for less",
-            limits.output
+            "the result is {size}, and the limit is {} ({}); ask for less",
+            limits.output,
+            limit_named("output")
         )));
     }
     let not_json = |error| {

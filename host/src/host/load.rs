@@ -152,10 +152,10 @@ pub(super) async fn catalog(
     let mut absent = Vec::new();
     for ((name, table), server) in config.mcp.iter().zip(servers) {
         let Some(server) = server.map(Arc::new) else {
-            absent.push(format!("{}_", name.replace('-', "_")));
+            absent.push(client::plain_name(name, ""));
             continue;
         };
-        let grants = Arc::new(Grants::of_server(config, table));
+        let grants = Arc::new(Grants::of_server(config, table)?);
         for spec in &server.tools {
             catalog.add(config, spec.clone(), Backend::Mcp(server.clone()), grants.clone())?;
         }

@@ -1,4 +1,4 @@
-//! The public face of the library, and the only place that wires its parts together.
+//! The public face of the library, which wires its parts together.
 
 mod builder;
 mod exec;

@@ -46,11 +46,16 @@ impl FolderGrant {
         };
         let parts = || Path::new(".").join(&config.path);
         let written: PathBuf = parts().components().take_while(|c| !has_placeholder(c)).collect();
+        // Such as `{customer}`: made into a folder, it would be shared by every call.
+        let mut missing = written.ancestors().take_while(|path| !path.exists());
+        let is_mistyped = missing
+            .any(|it| it.file_name().is_some_and(|it| it.as_encoded_bytes().contains(&b'{')));
         let below = parts()
             .components()
             .skip_while(|part| !has_placeholder(part))
             .map(|part| pieces(&part.as_os_str().to_string_lossy()))
             .collect::<Option<_>>()
+            .filter(|_| !is_mistyped)
             .ok_or_else(|| {
                 let cure = "write `{args.NAME}` or `{user}`, with no `..` after it";
                 (format!("cannot read the placeholder in `{}`", config.path.display()), cure)
@@ -60,7 +65,10 @@ impl FolderGrant {
             return Err((format!("`at = \"{at}\"` is not absolute"), "write it like `/data`"));
         }
         if config.write {
-            _ = std::fs::create_dir_all(&written);
+            std::fs::create_dir_all(&written).map_err(|error| {
+                let cause = format!("cannot make the folder `{}`: {error}", written.display());
+                (cause, "make it yourself, or name one in a place that you can write to")
+            })?;
         }
         let base = written.read_dir().and_then(|_| written.canonicalize()).map_err(|error| {
             let cause = format!("cannot open the folder `{}`: {error}", written.display());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use http::{HeaderName, Method};
 use url::Url;
 
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     config::{Config, Limits, McpServerConfig, PluginConfig, SecretConfig, SecretSource, TextOr},
+    error::usage,
     secret,
 };
 
@@ -104,10 +105,12 @@ impl Grants {
         Self { limits: config.limits.resolved(), ..Self::default() }
     }
 
-    pub fn of_server(config: &Config, server: &McpServerConfig) -> Self {
+    pub fn of_server(config: &Config, server: &McpServerConfig) -> Result<Self> {
+        let cause = "`concurrency` is for the whole host, not for one MCP server";
+        ensure!(server.limits.concurrency.is_none(), usage(cause, "move it to `[limits]`"));
         let limits = server.limits.over(config.limits.resolved());
         let trusted_with_private_data = server.trust_with_private_data;
-        Self { unconfined: true, trusted_with_private_data, limits, ..Self::default() }
+        Ok(Self { unconfined: true, trusted_with_private_data, limits, ..Self::default() })
     }
 
     pub fn of_plugin(config: &Config, plugin: &PluginConfig) -> Result<Self> {

@@ -16,5 +16,5 @@ pub(crate) use admitted::{Admitted, Allowed};
 pub(crate) use folder::NarrowedFolder;
 pub(crate) use grants::Grants;
 pub(crate) use origin::{Reach, grant_for, is_public};
-pub(crate) use overlap::{Protected, check_overlaps};
+pub(crate) use overlap::{Protected, check_overlaps, real_path};
 pub(crate) use rules::{Circumstances, Question, Refusal, Rules};

@@ -64,10 +64,16 @@ fn holds_root(writable: &FolderGrant, other: &FolderGrant) -> bool {
 fn ways_to(path: &Path) -> Vec<PathBuf> {
     let path = std::path::absolute(path).unwrap_or(path.into());
     let link = |link: &Path| Some(link.parent()?.canonicalize().ok()?.join(link.file_name()?));
-    let place = path.ancestors().find_map(|existing| {
+    let links = path.ancestors().filter(|step| step.is_symlink()).filter_map(link);
+    links.chain([real_path(&path)]).collect()
+}
+
+/// Follows links in as much of `path` as exists.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|existing| {
         let mut place = existing.canonicalize().ok()?;
         place.extend(path.strip_prefix(existing).ok()?);
         Some(place)
     });
-    path.ancestors().filter(|step| step.is_symlink()).filter_map(link).chain(place).collect()
+    resolved.unwrap_or_else(|| path.into())
 }

@@ -35,14 +35,6 @@ pub(super) struct Declared {
     pub export: Option<Export>,
 }
 
-impl From<(ToolSpec, Export)> for Declared {
-    fn from((spec, export): (ToolSpec, Export)) -> Self {
-        let (input, output) = (spec.input.value().clone(), spec.output.map(|s| s.value().clone()));
-        let ToolSpec { name, description, callers, needs, .. } = spec;
-        Self { name, description, input, output, callers, needs, export: Some(export) }
-    }
-}
-
 impl Declared {
     pub fn check(self) -> Result<Described, String> {
         let Self { name, description, input, output, callers, needs, export } = self;

@@ -5,6 +5,7 @@ use wasmtime_wasi::I32Exit;
 
 use super::bounds::{Bounds, MemorySpent};
 use crate::{
+    config::limit_named,
     text::shorten,
     tool::{FailureCode, ToolFailure},
 };
@@ -15,20 +16,23 @@ pub(crate) fn failure(error: wasmtime::Error, bounds: &Bounds) -> ToolFailure {
     let cause = error.root_cause().to_string();
     if error.is::<MemorySpent>() {
         FailureCode::OutOfMemory.because(format!(
-            "the tool needed more than {} of memory (`memory` under `[limits]`)",
-            limits.memory
+            "the tool needed more than {} of memory ({})",
+            limits.memory,
+            limit_named("memory")
         ))
     } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
         || cause.contains("handle limit exceeded")
     {
         FailureCode::OutOfMemory.because(format!(
-            "the tool held more than {} handles (`handles` under `[limits]`)",
-            limits.handles
+            "the tool held more than {} handles ({})",
+            limits.handles,
+            limit_named("handles")
         ))
     } else if cause.contains("fuel allocated for hostcalls") {
         FailureCode::OutputTooLarge.because(format!(
-            "the host would need more than {} to hold the tool's data (`memory` under `[limits]`)",
-            limits.memory
+            "the host would need more than {} to hold the tool's data ({})",
+            limits.memory,
+            limit_named("memory")
         ))
     } else if let Some(I32Exit(status)) = error.downcast_ref() {
         FailureCode::Crashed.because(format!("the tool exited with status {status}"))

@@ -16,7 +16,10 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{Sandbox, bounds::Bounds, files::Folders, http::Outbound, trace::Trace};
-use crate::{config::Limits, policy::Grants};
+use crate::{
+    config::{Limits, limit_named},
+    policy::Grants,
+};
 
 /// The host allocates these on a guest's word, outside its memory limit.
 const RANDOM_BYTES: u64 = 1 << 20;
@@ -113,7 +116,7 @@ pub(super) struct Allowance {
 impl Allowance {
     /// `setting` is its key under `[limits]`.
     pub fn new(amount: u64, shown: impl std::fmt::Display, setting: &str, trace: &Trace) -> Self {
-        let spent = format!("the call reached its limit of {shown} (`{setting}` under `[limits]`)");
+        let spent = format!("the call reached its limit of {shown} ({})", limit_named(setting));
         Self { left: amount.into(), spent, trace: trace.clone() }
     }
 

@@ -157,12 +157,10 @@ impl Plugin {
 
     async fn describe(&self, sandbox: &Arc<Sandbox>, limits: Limits) -> Result<Description> {
         let faulty = |why: &str| unusable(&self.location, why, "fix the plugin, or leave it out");
-        let (declared, skipped) = match &**self.code(sandbox).await? {
+        let description = match &**self.code(sandbox).await? {
             Code::Functions(linked) => {
                 let bytes = read(&self.location)?;
-                let (tools, skipped) =
-                    functions::describe(&sandbox.engine, linked.component(), &bytes);
-                (tools.into_iter().map(Declared::from).collect(), skipped)
+                functions::describe(&sandbox.engine, linked.component(), &bytes)
             }
             Code::World(plugin) => {
                 let plugin = plugin.clone();
@@ -176,16 +174,19 @@ impl Plugin {
                         let failure = trace.explain(failure);
                         faulty(&format!("it cannot describe its tools: {}", failure.error))
                     })?;
-                (declared, Vec::new())
+                let tools = declared.into_iter().map(Declared::check).collect::<Result<_, _>>();
+                Description { tools: tools.map_err(|why| faulty(&why))?, skipped: Vec::new() }
             }
         };
-        if declared.is_empty() {
-            let reasons =
-                skipped.iter().take(5).map(|s| format!("; `{}`: {}", s.function, s.reason));
+        if description.tools.is_empty() {
+            let reasons = description
+                .skipped
+                .iter()
+                .take(5)
+                .map(|s| format!("; `{}`: {}", s.function, s.reason));
             return Err(faulty(&format!("it has no tools{}", reasons.collect::<String>())));
         }
-        let tools = declared.into_iter().map(Declared::check).collect::<Result<_, _>>();
-        Ok(Description { tools: tools.map_err(|why| faulty(&why))?, skipped })
+        Ok(description)
     }
 }
 

@@ -31,6 +31,7 @@ struct Notes {
     dropped: usize,
     origins: Vec<String>,
     obstacle: Option<ToolFailure>,
+    changed: bool,
 }
 
 /// How a call went.
@@ -39,12 +40,14 @@ pub(crate) struct Report {
     pub result: Result<String, ToolFailure>,
     pub printed: String,
     pub origins: Vec<String>,
+    /// It sent a request that may have changed something.
+    pub changed: bool,
 }
 
 impl From<Outcome> for Report {
     fn from(outcome: Outcome) -> Self {
         let result = outcome.map(|output| output.json().into());
-        Self { result, printed: String::new(), origins: Vec::new() }
+        Self { result, printed: String::new(), origins: Vec::new(), changed: false }
     }
 }
 
@@ -55,6 +58,10 @@ impl Trace {
         if origins.len() < MOST_ORIGINS && !origins.iter().any(|known| *known == origin) {
             origins.push(origin.into());
         }
+    }
+
+    pub fn may_have_changed(&self) {
+        self.0.lock().changed = true;
     }
 
     /// Notes why the host did not do what the guest asked. WASI's own errors cannot say.
@@ -82,12 +89,12 @@ impl Trace {
 
     pub fn report(&self, result: Result<String, ToolFailure>) -> Report {
         let result = result.map_err(|failure| self.explain(failure));
-        let Notes { printed, dropped, origins, .. } = std::mem::take(&mut *self.0.lock());
+        let Notes { printed, dropped, origins, changed, .. } = std::mem::take(&mut *self.0.lock());
         let mut printed = String::from_utf8_lossy(&Vec::from(printed)).into_owned();
         if dropped > 0 {
             printed.insert_str(0, &format!("({dropped} earlier bytes left out) …"));
         }
-        Report { result, printed, origins }
+        Report { result, printed, origins, changed }
     }
 }
 

@@ -119,7 +119,7 @@ fn identifier(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-fn plain_name(server: &str, original: &str) -> String {
+pub(crate) fn plain_name(server: &str, original: &str) -> String {
     let lead = if server.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
     identifier(&format!("{lead}{server}_{original}"))
 }

@@ -15,6 +15,7 @@ mod result;
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
+pub(crate) use catalog::plain_name;
 pub(crate) use process::files_run;
 use rmcp::model::CallToolRequestParams;
 use serde_json::Value;

@@ -90,8 +90,11 @@ impl Folders {
 fn open_folder(folder: &NarrowedFolder) -> io::Result<cap_std::fs::Dir> {
     let mut dir = cap_std::fs::Dir::open_ambient_dir(&folder.base, cap_std::ambient_authority())?;
     for name in &folder.below {
-        if folder.write {
-            _ = dir.create_dir(name);
+        if folder.write
+            && let Err(error) = dir.create_dir(name)
+            && error.kind() != io::ErrorKind::AlreadyExists
+        {
+            return Err(error);
         }
         // A link would stay inside the base, but could lead to another customer's folder.
         if dir.symlink_metadata(name)?.is_symlink() {

@@ -14,10 +14,8 @@ use wasmtime::{Engine, component::Component};
 
 use self::{docs::Docs, exports::Function, schema::Schemas};
 pub(super) use self::{from_json::parameters, to_json::result};
-use crate::{
-    text::shorten,
-    tool::{Callers, Schema, ToolSpec},
-};
+use super::description::{Declared, Description};
+use crate::{text::shorten, tool::Callers};
 
 /// Where a function is among a component's exports.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,29 +42,24 @@ impl Skipped {
     }
 }
 
-/// Output schemas describe the bare value: the caller wraps whatever is not an object.
-pub(super) fn describe(
-    engine: &Engine,
-    component: &Component,
-    bytes: &[u8],
-) -> (Vec<(ToolSpec, Export)>, Vec<Skipped>) {
+pub(super) fn describe(engine: &Engine, component: &Component, bytes: &[u8]) -> Description {
     let (functions, mut skipped) = exports::functions(engine, component);
     let docs = Docs::read(bytes);
     let mut schemas = Schemas::new(&docs);
     let mut tools = Vec::new();
     for function in functions {
-        match spec(&function, &docs, &mut schemas) {
-            Ok(spec) => tools.push((spec, function.export)),
+        match declare(&function, &docs, &mut schemas).and_then(Declared::check) {
+            Ok(tool) => tools.push(tool),
             Err(reason) => {
                 let Export { interface, function } = function.export;
                 skipped.push(Skipped::new(interface.as_deref(), &function, reason));
             }
         }
     }
-    (tools, skipped)
+    Description { tools, skipped }
 }
 
-fn spec(function: &Function, docs: &Docs, schemas: &mut Schemas) -> Result<ToolSpec, String> {
+fn declare(function: &Function, docs: &Docs, schemas: &mut Schemas) -> Result<Declared, String> {
     let name = function.tool_name.clone()?;
     let interface = function.export.interface.as_deref().map(short_name);
     let (input, output) = schemas.of_function(&function.ty, interface)?;
@@ -74,12 +67,13 @@ fn spec(function: &Function, docs: &Docs, schemas: &mut Schemas) -> Result<ToolS
         Some(interface) => format!("The `{name}` function of `{}`.", shorten(interface, 200)),
         None => format!("The `{name}` function."),
     };
-    Ok(ToolSpec {
+    Ok(Declared {
         description: docs
             .function(interface, &function.export.function)
             .unwrap_or_else(undocumented),
-        input: Schema::new(input)?,
-        output: Some(Schema::new(output)?),
+        input,
+        output: Some(output),
+        export: Some(function.export.clone()),
         callers: Callers::ANY,
         needs: Vec::new(),
         name,

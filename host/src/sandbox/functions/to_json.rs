@@ -10,7 +10,10 @@ use wasmtime::component::{
 };
 
 use super::identifier;
-use crate::tool::{FailureCode, ToolFailure};
+use crate::{
+    config::limit_named,
+    tool::{FailureCode, ToolFailure},
+};
 
 /// JSON has no such numbers. These are the strings that JavaScript's `Number` reads.
 pub(super) const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
@@ -52,8 +55,9 @@ fn write(value: &impl Serialize, limit: usize) -> Result<String, ToolFailure> {
         Ok(()) => String::from_utf8(text.bytes)
             .map_err(|error| FailureCode::InvalidOutput.because(error.to_string())),
         Err(error) if error.is_io() => Err(FailureCode::OutputTooLarge.because(format!(
-            "the result is over {} (`output` under `[limits]`); ask for less",
-            ByteSize(limit as u64)
+            "the result is over {} ({}); ask for less",
+            ByteSize(limit as u64),
+            limit_named("output")
         ))),
         Err(error) => Err(FailureCode::InvalidOutput.because(error.to_string())),
     }

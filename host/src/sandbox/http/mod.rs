@@ -45,6 +45,7 @@ struct Access {
     grants: Arc<Grants>,
     /// A value for each of `grants.secrets`.
     secrets: Vec<HeaderValue>,
+    /// Only for a guest whose requests carry a secret, since it holds back the end of a stream.
     redactor: Option<Arc<Redactor>>,
     clients: Arc<Clients>,
     /// Made at the first request, since most calls make none.
@@ -91,8 +92,8 @@ impl Outbound {
         Ok(Self(Some(Arc::new(Access {
             source: source.clone(),
             grants: grants.clone(),
+            redactor: store.redactor().filter(|_| !secrets.is_empty()),
             secrets,
-            redactor: store.redactor(),
             clients: clients.clone(),
             allowances: Default::default(),
             trace: trace.clone(),
@@ -185,6 +186,10 @@ impl Access {
         for name in REMOVED_HEADERS {
             headers.remove(name);
         }
+        // A range of a compressed body could not be decoded.
+        if headers.contains_key(header::RANGE) {
+            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
         for (grant, value) in self.grants.secrets.iter().zip(&self.secrets) {
             if grant.is_for(&url) {
                 headers.insert(&grant.header, value.clone());
@@ -195,7 +200,16 @@ impl Access {
         // Connections are pooled, so the time for making one cannot be kept apart.
         let connecting = options.connect_timeout.unwrap_or_default();
         let patience = options.first_byte_timeout.map(|wait| wait.saturating_add(connecting));
-        match within(patience, request.send()).await? {
+        let sent = within(patience, request.send()).await;
+        let came_to_nothing = match &sent {
+            Ok(Ok(response)) => response.status().is_client_error(),
+            Ok(Err(error)) => error.is_connect(),
+            Err(_) => false,
+        };
+        if !method.is_safe() && !came_to_nothing {
+            self.trace.may_have_changed();
+        }
+        match sent? {
             Ok(response) => {
                 self.receive(response, method == Method::HEAD, options.between_bytes_timeout)
             }
@@ -207,12 +221,12 @@ impl Access {
                     return Err(Error::DestinationIpProhibited);
                 }
                 let (origin, why) = (url.origin().ascii_serialization(), net::explain(&error));
-                self.trace.obstacle(FailureCode::Failed, format!("cannot reach {origin}: {why}"));
-                Err(if error.is_connect() {
-                    Error::DestinationUnavailable
-                } else {
-                    Error::HttpProtocolError
-                })
+                let (what, error) = match error.is_connect() {
+                    true => ("cannot reach", Error::DestinationUnavailable),
+                    false => ("no answer came from", Error::HttpProtocolError),
+                };
+                self.trace.obstacle(FailureCode::Failed, format!("{what} {origin}: {why}"));
+                Err(error)
             }
         }
     }
@@ -229,7 +243,7 @@ impl Access {
         *head.headers_mut() = response.headers().clone();
         if let Some(redactor) = &self.redactor {
             let encoding = head.headers().get(header::CONTENT_ENCODING);
-            if !self.secrets.is_empty() && !bodiless && encoding.is_some_and(|e| e != "identity") {
+            if !bodiless && encoding.is_some_and(|e| e != "identity") {
                 return Err(Error::HttpResponseContentCoding(None));
             }
             for value in head.headers_mut().values_mut() {
