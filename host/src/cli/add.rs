@@ -100,7 +100,8 @@ async fn add(
         Some(pin) => !pin.reference.shares_repository_with(address),
         None => present.is_some(),
     };
-    if is_foreign && !has_these_bytes && !args.force && !args.dry_run {
+    let needs_force = is_foreign && !has_these_bytes && !args.force;
+    if needs_force && !args.dry_run {
         let origin = pinned.map_or("was not added from a registry".into(), |pin| {
             format!("comes from `{}`", pin.reference)
         });
@@ -131,7 +132,16 @@ async fn add(
     if !args.dry_run {
         Lock::install(folder, file_name, &bytes, pin.clone())?;
     }
-    Ok(Report { status, dry_run: args.dry_run, path, pin, plugin, changes, has_attachments })
+    Ok(Report {
+        status,
+        dry_run: args.dry_run,
+        needs_force,
+        path,
+        pin,
+        plugin,
+        changes,
+        has_attachments,
+    })
 }
 
 /// Fetches each pinned plugin that is missing or has changed, by digest.

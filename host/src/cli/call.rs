@@ -1,11 +1,11 @@
 //! `ptc-host call`: one call, with no model.
 
-use std::{io::Read, process::ExitCode, sync::Arc};
+use std::{io::Read, process::ExitCode};
 
 use anyhow::Result;
 
-use super::{Global, approve, notices, print, print_error};
-use crate::{Event, text};
+use super::{Global, approve, notices_and_logs, print};
+use crate::text;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -17,13 +17,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
-    let notices = notices();
-    let mut builder = global.builder()?.listener(Arc::new(move |event| match event {
-        Event::CallEnded { log, outcome: Ok(_), .. } if !log.is_empty() => {
-            print_error(log.trim_end())
-        }
-        event => notices(event),
-    }));
+    let mut builder = global.builder()?.listener(notices_and_logs());
     if let Some(approver) = approve::terminal() {
         builder = builder.approver(approver);
     }

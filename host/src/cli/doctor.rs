@@ -11,9 +11,9 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::report::{Level, Report};
-use super::{Global, add::progress::Progress, notices};
+use super::{Global, add::progress::Progress, notices, run::TargetArgs};
 use crate::{
-    Config, Event, Host, Model, ModelOptions, ProgramMode, State,
+    Config, Event, Host, Model, ProgramMode, State,
     auth::Authenticator,
     dispatch::{Listed, Standing},
     journal::Journal,
@@ -23,15 +23,8 @@ use crate::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 pub(super) struct Args {
-    /// The Responses service: an Azure resource, a Foundry project, OpenAI or a local server
-    #[arg(long, value_name = "URL")]
-    endpoint: Option<String>,
-    /// The model, or on Azure the deployment
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// Where the model's programs run [default: auto]
-    #[arg(long, value_name = "MODE")]
-    programs: Option<ProgramMode>,
+    #[command(flatten)]
+    target: TargetArgs,
     /// Leave out the model's checks, which send it one or two small requests
     #[arg(long, conflicts_with_all = ["endpoint", "model", "programs"])]
     no_model: bool,
@@ -52,12 +45,10 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     check_tools(&mut report, global, state).await;
     check_secrets(&mut report, &global.load_config()?, &bare).await;
 
-    let Args { endpoint, model: name, programs, no_model } = args;
-    if no_model {
+    if args.no_model {
         report.add("endpoint", Level::Skipped, "--no-model");
     } else {
-        let model = Model::new(ModelOptions { endpoint, name, programs, ..Default::default() })?;
-        check_model(&mut report, &bare, &model).await;
+        check_model(&mut report, &bare, &Model::new(args.target.options())?).await;
     }
     Ok(report.finish())
 }

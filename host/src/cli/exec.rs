@@ -7,10 +7,10 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bytesize::ByteSize;
 
-use super::{Global, approve, print, print_error};
+use super::{Global, approve, notices_and_logs, print, print_error};
 use crate::{error::usage, text};
 
 /// Far more than a model can write, and a bound on reading a file that never ends.
@@ -23,7 +23,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
-    let mut builder = global.builder()?;
+    let mut builder = global.builder()?.listener(notices_and_logs());
     let code = tokio::task::spawn_blocking(move || read(&args.file)).await??;
     if let Some(approver) = approve::terminal() {
         builder = builder.approver(approver);
@@ -61,8 +61,5 @@ fn read(path: &Path) -> Result<String> {
     if length.map_err(|error| unreadable(error.to_string()))? as u64 > LONGEST_CODE.0 {
         return Err(unreadable(format!("it is longer than {LONGEST_CODE}")));
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (code, _, false) => Ok(code.into()),
-        (_, _, true) => Err(unreadable("it is not valid UTF-8".into())),
-    }
+    Ok(text::decode(&bytes).with_context(|| path.display().to_string())?.into())
 }

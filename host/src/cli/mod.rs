@@ -34,7 +34,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::{Config, Event, Host, HostBuilder, Listener, State, UsageError, text::harmless};
+use crate::{
+    Config, Event, FailureCode, Host, HostBuilder, Listener, State, UsageError, text::harmless,
+};
 
 /// Gives a model tools, and runs every call in a new WebAssembly sandbox.
 #[derive(Parser)]
@@ -134,6 +136,17 @@ fn notices() -> Listener {
         Event::Notice(text) => print_error(&format!("note: {text}")),
         Event::Compiling { plugin } => print_error(&format!("compiling {plugin} (only this once)")),
         _ => {}
+    })
+}
+
+/// With what each tool logs, for the commands that try tools out.
+fn notices_and_logs() -> Listener {
+    let notices = notices();
+    Arc::new(move |event| match event {
+        // A crash's error already ends in it.
+        Event::CallEnded { outcome: Err(failure), .. } if failure.code == FailureCode::Crashed => {}
+        Event::CallEnded { log, .. } if !log.is_empty() => print_error(log.trim_end()),
+        event => notices(event),
     })
 }
 

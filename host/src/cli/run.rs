@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-pub(super) use flags::{ModelArgs, SettingArgs};
+pub(super) use flags::{ModelArgs, SettingArgs, TargetArgs};
 pub(super) use progress::Progress;
 pub(super) use terminal::{Terminal, exit_code};
 use tokio::io::AsyncReadExt;

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use url::Url;
 
-use crate::{config::Vendor, error::usage};
+use crate::{config::Vendor, error::usage, net};
 
 const AZURE_DOMAINS: &[&str] = &[
     ".openai.azure.com",
@@ -33,7 +33,11 @@ impl Endpoint {
     /// `azure` says to expect Azure's routes, whatever the host is called.
     pub fn parse(text: &str, azure: bool) -> Result<Self> {
         let text = text.trim();
-        let absolute = if text.contains("://") { text.into() } else { format!("https://{text}") };
+        let absolute = match Url::parse(&format!("http://{text}")) {
+            _ if text.contains("://") => text.into(),
+            Ok(local) if net::is_loopback(&local) => local.into(),
+            _ => format!("https://{text}"),
+        };
         let example = "write it like https://NAME.openai.azure.com or http://localhost:8080/v1";
         let url = Url::parse(&absolute).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| usage("the endpoint is not an HTTP URL", example))?;
@@ -149,6 +153,8 @@ mod tests {
         let older = "https://r.openai.azure.com/openai/responses?api-version=2025-04-01-preview";
         for (pasted, route) in [
             ("http://localhost:8080", "http://localhost:8080/v1/responses"),
+            ("localhost:11434", "http://localhost:11434/v1/responses"),
+            ("localhost.example.com", "https://localhost.example.com/v1/responses"),
             ("http://localhost/responses", "http://localhost/responses"),
             ("https://example.com/v1/chat/completions", "https://example.com/v1/responses"),
             ("https://example.com/v1/openai?t=1", "https://example.com/v1/openai/responses?t=1"),

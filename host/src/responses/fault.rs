@@ -178,7 +178,9 @@ impl Clues {
         match self.status {
             Some(401) => FaultKind::Unauthorized,
             Some(404) if !self.says(&["item with id"]) => FaultKind::NotFound,
-            _ if self.says(&["insufficient_quota", "billing_"]) => FaultKind::Other,
+            _ if self.says(&["insufficient_quota", "billing_hard_limit", "billing_not_active"]) => {
+                FaultKind::Other
+            }
             Some(408 | 409 | 429 | 500..) => FaultKind::Passing,
             None if self.throttled() => FaultKind::Passing,
             None if self.says(&["server_error", "timeout", "overloaded", "unavailable"]) => {

@@ -220,6 +220,7 @@ fn another_plugin_does_not_take_over_a_file_unasked() {
 
     project.run(&["add", &registry.at("stranger/crm:2")]).exits(2).says("--force");
     project.run(&["add", &registry.at("acme/own:2")]).exits(2).says("--force");
+    project.run(&["add", &registry.at("acme/own:2"), "--dry-run"]).exits(0).says("--force");
     assert_eq!(files(&project), before);
 
     project.run(&["add", &registry.at("stranger/crm:2"), "--tools", "more/theirs.wasm"]).exits(0);

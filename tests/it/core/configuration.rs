@@ -21,11 +21,21 @@ fn every_fault_gets_its_line_and_a_hint() {
         ("http = ['api.example.com']", 3, "`https://api.example.com`"),
         ("secrets = [{ env = 'T', to = 'https://*' }]", 3, "cannot go to a wildcard"),
         ("dirs = [{ path = 'missing', at = '/d' }]", 3, "cannot open the folder"),
+        ("dirs = [{ path = 'all/{customer}', at = '/d', write = true }]", 3, "`{args.NAME}`"),
+        ("dirs = [{ path = 'ptc.toml/in', at = '/d', write = true }]", 3, "cannot make the folder"),
         (r#"dirs = [{ path = "C:\data", at = "/d" }]"#, 3, "single quotes"),
         ("limits = { timeout = 30 }", 3, "duration"),
     ] {
         let ran = probe(rest).run(&["tools"]).exits(2);
         ran.says(&format!("ptc.toml:{line}:")).says(cause).says("\nhint: ");
+    }
+}
+
+#[test]
+fn a_key_that_was_pasted_in_is_not_printed() {
+    for rest in ["[model]\nkey = 'sk-1'", "[serve.keys]\nann = 'sk-1'", "secrets = ['sk-1']"] {
+        let ran = probe(rest).run(&["tools"]).exits(2).says("ptc.toml:");
+        assert!(!ran.stderr.contains("sk-1"), "{ran:?}");
     }
 }
 

@@ -145,3 +145,33 @@ fn the_host_holds_no_method_of_any_length() {
     assert_eq!(send(100_000)["code"], "failed");
     assert_fails(&send(10), "denied", "is not granted");
 }
+
+#[test]
+fn a_failure_after_a_post_arrived_says_that_it_may_have_taken_effect() {
+    let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", hangs_up.local_addr().unwrap());
+    let project = probe(&format!("http = [{{ origin = '{origin}', methods = ['GET', 'POST'] }}]"));
+    let warns = |method| {
+        let failure = project.call("http", json!({ "url": origin, "method": method }));
+        assert_fails(&failure, "failed", &origin);
+        failure.to_string().contains("may have taken effect")
+    };
+    let serving = std::thread::spawn(move || hangs_up.incoming().take(2).for_each(drop));
+
+    assert_eq!([warns("POST"), warns("GET")], [true, false]);
+    serving.join().unwrap();
+    assert!(!warns("POST"));
+}
+
+#[test]
+fn a_range_is_asked_for_uncompressed() {
+    let web = Web::ok();
+    for headers in [json!({}), json!({ "range": "bytes=1-" })] {
+        assert_works(
+            &granted(&web, "").call("http", json!({ "url": web.origin, "headers": headers })),
+        );
+    }
+    let asked =
+        Vec::from_iter(web.seen().iter().map(|seen| seen.headers["accept-encoding"].clone()));
+    assert_eq!(asked, ["gzip", "identity"]);
+}

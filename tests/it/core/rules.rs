@@ -79,3 +79,13 @@ fn a_private_source_that_reaches_any_host_always_needs_approval() {
     let trusted = configure(project, &format!("{grants}\ntrust_with_private_data = true"));
     assert_works(&trusted.call("counter", json!({})));
 }
+
+#[test]
+fn the_operator_is_told_once_of_a_rule_that_denies_many_calls() {
+    let code = "(await Promise.allSettled([1, 2, 3].map(() => tools.counter()))).map((it) => it.reason.code)";
+    let ran = probe("[tools.counter]\ndeny_if = 'true'").run_with_input(&["exec", "-"], code);
+    assert_eq!(
+        [ran.stdout.matches("denied").count(), ran.stderr.matches("to allow it").count()],
+        [3, 1]
+    );
+}

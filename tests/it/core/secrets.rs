@@ -59,3 +59,24 @@ fn nothing_is_sent_if_the_secret_cannot_be_had() {
     assert!(web.seen().is_empty());
     assert_works(&project.env("TOKEN", TOKEN).call("http", request));
 }
+
+#[test]
+fn a_callers_key_is_a_secret_under_every_command() {
+    let keyed = |rest: &str, key| {
+        probe(&format!("{rest}\n[serve.keys]\nann.file = 'keys/ann'")).file("keys/ann", key)
+    };
+    let echoed = |key| keyed("", key).call("echo", json!({ "value": key }))["value"].take();
+
+    keyed("dirs = [{ path = 'keys', at = '/d' }]", TOKEN).run(&["tools"]).exits(2).says("secret");
+    assert_eq!([echoed(TOKEN), echoed("test")], ["[redacted]", "test"]);
+}
+
+#[test]
+fn a_plugin_with_no_secret_gets_responses_as_they_are() {
+    let web = Web::ok();
+    let project = probe(&format!("http = ['{}']\n[model]\nkey.env = 'KEY'", web.origin));
+
+    let answer = project.env("KEY", TOKEN).call("http", json!({ "url": web.origin }));
+
+    assert!(answer.to_string().contains("content-length"), "{answer}");
+}

@@ -28,6 +28,8 @@ pub(super) enum Status {
 pub(super) struct Report {
     pub status: Status,
     pub dry_run: bool,
+    /// A dry run found that the file is from somewhere else.
+    pub needs_force: bool,
     pub path: PathBuf,
     pub pin: Pin,
     pub plugin: Arc<Plugin>,
@@ -58,6 +60,7 @@ impl Report {
         json!({
             "status": self.status,
             "dry_run": self.dry_run,
+            "needs_force": self.needs_force,
             "path": self.path.to_string_lossy(),
             "reference": self.pin.reference,
             "manifest": self.pin.manifest,
@@ -87,6 +90,9 @@ impl Report {
             lines.extend([String::new(), title.into()]);
             lines.extend(body.iter().map(|line| format!("  {line}")));
         };
+        if self.needs_force {
+            section("That file is from somewhere else, so replacing it takes `--force`.", vec![]);
+        }
         section("Tools:", tool_lines(&self.plugin));
         if self.status == Status::Updated {
             match self.changes.as_ref().map(Changes::lines) {

@@ -8,6 +8,7 @@ use super::{
     Table, quoted,
     wassette::{Access, Rules, Storage},
 };
+use crate::policy::real_path;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -26,7 +27,7 @@ pub(super) fn add(table: &mut Table, rules: Rules<Storage>, component_folder: &P
         match whole_folder(&uri) {
             Ok(path) => {
                 let on_host: PathBuf = component_folder.join(&path).components().collect();
-                let new = Folder { uri, real: real(&on_host), on_host, access: Vec::new() };
+                let new = Folder { uri, real: real_path(&on_host), on_host, access: Vec::new() };
                 folders.entry(path).or_insert(new).access.extend(access);
             }
             Err(why) => table.refuse("storage.allow", &uri, why),
@@ -93,7 +94,7 @@ fn check_denial<'a>(
     // Whoever writes `**/*.pem` means anywhere at all.
     let start = if path.starts_with("**") { Path::new("/") } else { component_folder };
     let written = start.join(literal.collect::<PathBuf>());
-    let denied = real(&written);
+    let denied = real_path(&written);
     let nested = |a: &Path, b: &Path| a.starts_with(b) || b.starts_with(a);
     let overlapping = folders.find(|folder| {
         (nested(&denied, &folder.real) || nested(&written, &folder.on_host))
@@ -102,11 +103,4 @@ fn check_denial<'a>(
     overlapping.map_or(Ok(()), |folder| {
         Err(format!("it overlaps `{}`, and a grant has no exceptions; allow less", folder.uri))
     })
-}
-
-/// Follows links in as much of `path` as exists.
-fn real(path: &Path) -> PathBuf {
-    let resolved =
-        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.into())
 }

@@ -8,7 +8,7 @@ use crate::{Model, ModelOptions, ProgramMode, Settings, agent::read_schema};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
-pub(in crate::cli) struct ModelArgs {
+pub(in crate::cli) struct TargetArgs {
     /// The Responses service: an Azure resource, a Foundry project, OpenAI or a local server
     #[arg(long, value_name = "URL")]
     pub endpoint: Option<String>,
@@ -18,6 +18,20 @@ pub(in crate::cli) struct ModelArgs {
     /// Where the model's programs run [default: auto]
     #[arg(long, value_name = "MODE")]
     pub programs: Option<ProgramMode>,
+}
+
+impl TargetArgs {
+    pub fn options(&self) -> ModelOptions {
+        let (endpoint, name) = (self.endpoint.clone(), self.model.clone());
+        ModelOptions { endpoint, name, programs: self.programs, ..ModelOptions::default() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+pub(in crate::cli) struct ModelArgs {
+    #[command(flatten)]
+    target: TargetArgs,
     /// Send only new items, over the service's WebSocket mode, where it has one
     #[arg(long)]
     pub websocket: bool,
@@ -32,12 +46,10 @@ pub(in crate::cli) struct ModelArgs {
 impl ModelArgs {
     pub fn open(&self) -> Result<Model> {
         Model::new(ModelOptions {
-            endpoint: self.endpoint.clone(),
-            name: self.model.clone(),
-            programs: self.programs,
             websocket: self.websocket,
             record: self.record.clone(),
             replay: self.replay.clone(),
+            ..self.target.options()
         })
     }
 }
