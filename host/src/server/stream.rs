@@ -112,6 +112,7 @@ impl Stream {
     }
 
     fn whole_item(&mut self, item: &Value) {
+        self.set_aside("completed");
         let (mut outline, is_call) = (item.clone(), item["type"] == "function_call");
         if is_call {
             response::update(&mut outline, json!({"arguments": "", "status": "in_progress"}));

@@ -41,6 +41,20 @@ async fn text_that_turns_out_not_to_be_the_answer_is_marked_and_left_out() {
 }
 
 #[tokio::test]
+async fn text_before_a_request_for_approval_is_closed_first() {
+    let mut aside = say("Let me look.");
+    aside["phase"] = Value::Null;
+    let service = Service::script([[aside, call("a", "counter", json!({}))].into()]);
+    let project = project("[tools.counter]\napproval = 'always'", "");
+
+    let events = Server::start(&project, &service).events("bob", json!({"input": "go"})).await;
+
+    let done = events.iter().filter(|event| event["type"] == "response.output_item.done");
+    let done = Value::from_iter(done.map(|it| json!([it["output_index"], it["item"]["type"]])));
+    assert_eq!(done, json!([[0, "message"], [1, "mcp_approval_request"]]));
+}
+
+#[tokio::test]
 async fn a_failure_ends_the_stream_as_one() {
     let service = Service::script([Reply::error(
         400,
