@@ -72,11 +72,17 @@ fn a_callers_key_is_a_secret_under_every_command() {
 }
 
 #[test]
-fn a_plugin_with_no_secret_gets_responses_as_they_are() {
-    let web = Web::ok();
-    let project = probe(&format!("http = ['{}']\n[model]\nkey.env = 'KEY'", web.origin));
+fn a_plugin_with_no_secret_cannot_pass_on_a_piece_of_one() {
+    let web = Web::start(Router::new().fallback(async || format!("key: {TOKEN}")));
+    let start = |rest| {
+        let config =
+            format!("{rest}\n[plugins.f]\nfrom = 'builtin:fetch'\nhttp = ['{}']", web.origin);
+        let project = Project::new().config(&config).env("KEY", TOKEN);
+        project.call("fetch", json!({ "url": web.origin, "max_chars": 12 })).to_string()
+    };
 
-    let answer = project.env("KEY", TOKEN).call("http", json!({ "url": web.origin }));
-
-    assert!(answer.to_string().contains("content-length"), "{answer}");
+    assert_eq!(
+        ["model.key.env = 'KEY'", ""].map(|rest| start(rest).contains("tok-")),
+        [false, true]
+    );
 }

@@ -45,7 +45,7 @@ struct Access {
     grants: Arc<Grants>,
     /// A value for each of `grants.secrets`.
     secrets: Vec<HeaderValue>,
-    /// Only for a guest whose requests carry a secret, since it holds back the end of a stream.
+    /// Even for a guest with no secret, which could pass on another's in pieces.
     redactor: Option<Arc<Redactor>>,
     clients: Arc<Clients>,
     /// Made at the first request, since most calls make none.
@@ -92,7 +92,7 @@ impl Outbound {
         Ok(Self(Some(Arc::new(Access {
             source: source.clone(),
             grants: grants.clone(),
-            redactor: store.redactor().filter(|_| !secrets.is_empty()),
+            redactor: store.redactor(),
             secrets,
             clients: clients.clone(),
             allowances: Default::default(),
@@ -243,7 +243,7 @@ impl Access {
         *head.headers_mut() = response.headers().clone();
         if let Some(redactor) = &self.redactor {
             let encoding = head.headers().get(header::CONTENT_ENCODING);
-            if !bodiless && encoding.is_some_and(|e| e != "identity") {
+            if !self.secrets.is_empty() && !bodiless && encoding.is_some_and(|e| e != "identity") {
                 return Err(Error::HttpResponseContentCoding(None));
             }
             for value in head.headers_mut().values_mut() {
