@@ -146,7 +146,8 @@ impl Conversation {
             usage(format!("there is no thread `{name}` to resume"), "`ptc-host threads` lists them")
         })?;
         let (had, has) = (setup.tools, self.session.tools().len());
-        if had > 0 && has == 0 && self.history.answer.is_empty() {
+        if had > 0 && has == 0 && (self.history.answer.is_empty() || self.history.answer_misfits())
+        {
             let cure = "give the same --tools and --config as when it began";
             return Err(usage(format!("thread `{name}` had tools, and none is loaded now"), cure));
         }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    mem,
     sync::Arc,
 };
 
@@ -83,6 +82,8 @@ pub(super) struct History {
     start: usize,
     unanswered_from: u64,
     input_from: u64,
+    /// Whether a run has failed since the latest response.
+    failed: bool,
     /// Why the service refused what came since its last response, as the model would be told.
     refused: Option<&'static str>,
 }
@@ -118,8 +119,8 @@ impl History {
             TurnEntry::Forgot { before } => self.forget(*before),
             TurnEntry::Blocked => self.refused = Some(shown::BLOCKED),
             TurnEntry::TooLong => self.refused = Some(shown::TOO_LONG),
-            TurnEntry::Ended { status: Status::Failed, .. } => self.withdraw_answer(),
-            TurnEntry::Ended { .. } => {}
+            TurnEntry::Withdrawn => self.withdraw_answer(),
+            TurnEntry::Ended { status, .. } => self.failed = *status == Status::Failed,
         }
     }
 
@@ -143,6 +144,7 @@ impl History {
         (response.first..).zip(kept).for_each(|(position, item)| self.hold(position, item));
         self.answer = if self.open.is_empty() { answer::messages(kept) } else { Vec::new() };
         self.previous.clone_from(&response.items);
+        self.failed = false;
         self.unanswered.clear();
         (self.unanswered_from, self.refused) = (self.next, None);
         self.origin.clone_from(&self.setup);
@@ -219,14 +221,14 @@ impl History {
         self.open.close(id).map_or(Role::Other, |call| Role::Output { call })
     }
 
-    /// An answer that failed its run did not fit the output schema, so a resume asks for another.
     fn withdraw_answer(&mut self) {
+        let first = self.unanswered_from - self.previous.len() as u64;
         let of_answer = |held: &mut Held| {
-            held.role == Role::Words || Object::of(&held.item).kind() == "reasoning"
+            held.position >= first
+                && (held.role == Role::Words || Object::of(&held.item).kind() == "reasoning")
         };
-        if !mem::take(&mut self.answer).is_empty() {
-            while self.items.pop_if(of_answer).is_some() {}
-        }
+        while self.items.pop_if(of_answer).is_some() {}
+        self.answer.clear();
     }
 
     fn replace_unanswered(&mut self, replace: impl Fn(&Item) -> Option<Item>) {
@@ -261,6 +263,11 @@ impl History {
     /// Whether the service has yet to respond to the latest input.
     pub fn opens_turn(&self) -> bool {
         self.unanswered_from <= self.input_from
+    }
+
+    /// Whether its answer failed its run, by not fitting the output schema.
+    pub fn answer_misfits(&self) -> bool {
+        self.failed && !self.answer.is_empty()
     }
 
     pub fn program_is_running(&self) -> bool {

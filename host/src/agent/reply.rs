@@ -16,6 +16,8 @@ use crate::{
     tool::{FailureCode, Place, ToolFailure},
 };
 
+const FAILED_AT_SERVICE: &str = "the call of the service's own tool did not succeed";
+
 /// How a run ended, and what it did. Every text in it is untrusted.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -108,7 +110,9 @@ impl CallLog {
     pub fn remember(&self, entry: &Entry) {
         if let Entry::CallEnded(call, end) = entry {
             let failure = end.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
-            self.add(call.place, &call.tool, end.elapsed, failure);
+            // The service's own calls are recorded with no outcome.
+            let bare = end.failure.map(|code| code.because(FAILED_AT_SERVICE));
+            self.add(call.place, &call.tool, end.elapsed, failure.or(bare.as_ref()));
         }
     }
 
@@ -137,7 +141,7 @@ impl CallLog {
                     log.add(place, tool, elapsed, outcome.as_ref().err());
                 }
                 Event::ServiceCall { place, tool, failed } => {
-                    let failure = FailureCode::Failed.because("it failed at the service");
+                    let failure = FailureCode::Failed.because(FAILED_AT_SERVICE);
                     log.add(place, tool, Duration::ZERO, failed.then_some(&failure));
                 }
                 Event::ProgramEnded { place, output, failed } => {

@@ -47,6 +47,9 @@ impl Running<'_> {
         for Verdict { id, approved, by } in mem::take(&mut self.verdicts) {
             driver.session.answer(&id, approved, &by).await?;
         }
+        if self.input.is_none() && driver.history.answer_misfits() {
+            driver.record(TurnEntry::Withdrawn).await?;
+        }
         let Some(items) = self.input.take() else { return Ok(()) };
         driver.calls.clear();
         driver.settle_calls(&self.answered).await?;

@@ -114,7 +114,8 @@ fn check_source(report: &mut Report, location: &str, tools: &[&Listed]) {
 }
 
 async fn check_secrets(report: &mut Report, config: &Config, host: &Host) {
-    let mut seen = Vec::new();
+    // These are checked with the callers.
+    let mut seen = Vec::from_iter(config.serve.keys.values());
     for source in config.secrets() {
         if seen.contains(&source) {
             continue;

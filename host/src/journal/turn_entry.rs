@@ -35,6 +35,8 @@ pub(crate) enum TurnEntry {
     Blocked,
     /// The same, where it did not fit the model's context and no more turns could go.
     TooLong,
+    /// The answer did not fit the output schema, and a resume asks for another in its place.
+    Withdrawn,
     /// A run that has no such entry is still going, or was cut short.
     Ended { at: Timestamp, status: Status, message: Option<String> },
 }

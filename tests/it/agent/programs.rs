@@ -63,6 +63,8 @@ fn auto_switches_to_local_once_when_a_deployment_refuses() {
         service.seen().iter().map(|seen| seen.body.contains("allowed_callers")).collect();
     assert_eq!(hosted, [true, false, false, false]);
     assert_eq!(service.outputs()[0]["output"], "42");
+    let shown = project.run(&["threads", "show", "t", "--json"]).json();
+    assert_eq!(shown["runs"].as_array().unwrap().len(), 2);
 }
 
 #[test]

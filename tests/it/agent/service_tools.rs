@@ -53,6 +53,15 @@ fn what_the_service_ran_is_audited_though_its_response_was_cut() {
 }
 
 #[test]
+fn a_failed_call_of_the_services_is_still_reported_after_a_resume() {
+    let failed = json!({"type": "web_search_call", "id": "w", "status": "failed"});
+    let (service, project) = (calling([failed]), Project::new());
+    service.run(&project, &["run", "--thread", "t", "--max-turns", "1", "go"]).exits(7);
+
+    project.run(&["resume", "t"]).exits(0).says("1 of 1 calls failed");
+}
+
+#[test]
 fn the_services_request_for_approval_waits_for_a_person() {
     for (flag, approved) in [("--approve", true), ("--deny", false)] {
         let (service, project) =

@@ -35,6 +35,8 @@ pub(super) fn of(entries: Vec<Entry>, may_be_running: bool) -> Vec<Run> {
 struct Timeline {
     runs: Vec<Run>,
     run: Run,
+    /// A run that changes its program mode begins again, with the same time.
+    began: Option<Timestamp>,
     /// The steps of this run that are programs, by item.
     programs: HashMap<u64, usize>,
     /// The items of hosted programs, by call id.
@@ -47,8 +49,8 @@ struct Timeline {
 
 impl Timeline {
     fn add(&mut self, entry: Entry) {
-        let begins_again =
-            matches!(entry, Entry::Turn(TurnEntry::Began(_))) && self.run.model.is_some();
+        let begins_again = matches!(&entry, Entry::Turn(TurnEntry::Began(setup))
+                if self.began.replace(setup.at).is_some_and(|earlier| earlier != setup.at));
         if begins_again || self.run.status.is_some() {
             self.close_run(false);
         }
