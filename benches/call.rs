@@ -1,10 +1,15 @@
 //! One call in a new sandbox, through all of dispatch with the audit log on, beside bare wasmtime
 //! doing only the instantiation and the call. The sides take turns, so both meet the same noise.
 
-use std::time::Instant;
+use std::{
+    hint::black_box,
+    time::{Instant, SystemTime},
+};
 
 use anyhow::Result;
-use ptc_host::{Host, State};
+use exports::ptc::tool::tools::Failure;
+use jsonschema::{Validator, json::JsonText};
+use ptc_host::{Host, State, ToolSpec};
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, Store,
     component::{Component, Linker, ResourceTable},
@@ -12,10 +17,6 @@ use wasmtime::{
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin" });
-
-mod stoppable {
-    wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin", exports: { default: async } });
-}
 
 /// As in the binary, and the same for every side.
 #[global_allocator]
@@ -29,13 +30,13 @@ const CALLS: u32 = 1000;
 
 #[derive(Default)]
 struct Bare {
-    wasi: WasiCtx,
+    wasi: Option<WasiCtx>,
     table: ResourceTable,
 }
 
 impl WasiView for Bare {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        WasiCtxView { ctx: self.wasi.get_or_insert_default(), table: &mut self.table }
     }
 }
 
@@ -56,24 +57,40 @@ fn bare() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     let plugin = PluginPre::new(linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?)?;
     Ok(async move || {
-        let mut store = Store::new(&engine, Bare::default());
+        let mut store =
+            Store::new(&engine, Bare { wasi: Some(WasiCtx::default()), ..Bare::default() });
         let instance = plugin.instantiate(&mut store)?;
         Ok(instance.ptc_tool_tools().call_call(&mut store, TOOL, ARGUMENTS)??)
     })
 }
 
-/// The same with only what it takes to stop a guest: epochs, and a clean stack of its own.
-fn stoppable() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
+/// The least that a host with our safeguards must do: be able to stop the guest, check both values
+/// against their schemas, and write a line about the call. It has no policy, limits or database.
+fn least(tool: &ToolSpec) -> wasmtime::Result<impl AsyncFn() -> Result<String> + use<>> {
     let engine = Engine::new(pooled().epoch_interruption(true).async_stack_zeroing(true))?;
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    let linked = linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?;
-    let plugin = stoppable::PluginPre::new(linked)?;
+    let plugin = linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?;
+    let tools = plugin.component().get_export_index(None, "ptc:tool/tools@0.1.0");
+    let call = plugin.component().get_export_index(tools.as_ref(), "call").expect("it has `call`");
+    let [input, output] = [&tool.input, tool.output.as_ref().expect("it has an output schema")]
+        .map(|schema| jsonschema::options_for::<JsonText>().build(schema.value()).unwrap());
+    let check = |schema: &Validator<JsonText>, json: &str| {
+        assert!(schema.is_valid(JsonText::parse(json.as_bytes()).unwrap().root()));
+    };
     Ok(async move || {
+        let (at, since) = (SystemTime::now(), Instant::now());
+        check(&input, ARGUMENTS);
         let mut store = Store::new(&engine, Bare::default());
         store.set_epoch_deadline(1);
         let instance = plugin.instantiate_async(&mut store).await?;
-        Ok(instance.ptc_tool_tools().call_call(&mut store, TOOL, ARGUMENTS).await??)
+        let call = instance.get_typed_func(&mut store, call)?;
+        let (result,): (Result<String, Failure>,) =
+            call.call_async(&mut store, (TOOL, ARGUMENTS)).await?;
+        let result = result?;
+        check(&output, &result);
+        black_box(serde_json::to_vec(&(at, TOOL, ARGUMENTS.len(), since.elapsed(), result.len()))?);
+        Ok(result)
     })
 }
 
@@ -88,11 +105,13 @@ async fn time(call: &impl AsyncFn() -> Result<String>, expected: &str) -> Result
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    // As the host does: compiling on this thread would scatter its heap, and slow every side.
-    let (bare, stoppable) = tokio::task::spawn_blocking(|| (bare(), stoppable())).await?;
-    let (bare, stoppable, folder) = (bare?, stoppable?, tempfile::tempdir()?);
+    let folder = tempfile::tempdir()?;
     let state = State::File(folder.path().join("state.db"));
     let host = Host::builder().tools(PLUGIN).state(state).build().await?;
+    let tool = host.tools().find(|tool| tool.name == TOOL).expect("the plugin has it").clone();
+    // As the host does: compiling on this thread would scatter its heap, and slow every side.
+    let (bare, least) = tokio::task::spawn_blocking(move || (bare(), least(&tool))).await?;
+    let (bare, least) = (bare?, least?);
     let call = async || Ok(host.call(TOOL, ARGUMENTS).await??.json().to_owned());
     let program = async || Ok(host.exec("1 + 2").await?.output);
 
@@ -101,7 +120,7 @@ async fn main() -> Result<()> {
         rounds.push([
             time(&call, &answer).await?,
             time(&bare, &answer).await?,
-            time(&stoppable, &answer).await?,
+            time(&least, &answer).await?,
             time(&program, "3").await?,
         ]);
     }
@@ -109,11 +128,11 @@ async fn main() -> Result<()> {
         rounds.sort_by(|a, b| of(a).total_cmp(&of(b)));
         of(&rounds[ROUNDS / 2])
     };
-    let [ours, bare, stoppable, program] = [0, 1, 2, 3].map(|side| median(&|round| round[side]));
+    let [ours, bare, least, program] = [0, 1, 2, 3].map(|side| median(&|round| round[side]));
     // Within a round, since the machine's speed can change between rounds.
-    let [to_bare, to_stoppable] = [1, 2].map(|side| median(&|round| round[0] / round[side]));
+    let [to_bare, to_least] = [1, 2].map(|side| median(&|round| round[0] / round[side]));
     println!("dispatched call {ours:.1} µs, bare wasmtime {bare:.1} µs: {to_bare:.2}x");
-    println!("wasmtime that can stop a guest {stoppable:.1} µs: {to_stoppable:.2}x");
+    println!("the least that our safeguards take, {least:.1} µs: {to_least:.2}x");
     println!("a fresh program through the library {program:.0} µs");
     host.close().await
 }
