@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use backon::{ExponentialBuilder, Retryable};
-use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
 use tokio::{
     runtime::{Builder, Handle, Runtime},
     time::{error::Elapsed, timeout},
@@ -49,7 +49,8 @@ impl Connections {
     pub async fn open(address: &Address, network: &Network) -> Result<Self> {
         let tls = MakeRustlsConnect::new(address.tls(network)?);
         let manager = Manager::new(address.config.clone(), tls);
-        let pool = Pool::builder(manager).max_size(MAX_QUERIES + 1).build()?;
+        let pool =
+            Pool::builder(manager).max_size(MAX_QUERIES + 1).post_create(join_by_hash()).build()?;
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (handle, description) = (runtime.handle().clone(), address.describe());
         let this = Self { pool: pool.clone(), description, handle, runtime: Some(runtime) };
@@ -103,10 +104,22 @@ impl Connections {
     }
 }
 
+/// A plan is kept for later statements. One with nested loops, made for a few threads, would take
+/// a minute to commit a thousand.
+fn join_by_hash() -> Hook {
+    Hook::async_fn(|client, _| {
+        Box::pin(async {
+            client.batch_execute("SET enable_nestloop = off").await.map_err(HookError::Backend)
+        })
+    })
+}
+
 /// The pool's own message only repeats its cause.
 fn cause(error: PoolError) -> anyhow::Error {
     match error {
-        PoolError::Backend(error) => error.into(),
+        PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+            error.into()
+        }
         other => other.into(),
     }
 }

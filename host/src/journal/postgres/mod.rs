@@ -177,3 +177,26 @@ fn info(row: &Row) -> Result<ThreadInfo> {
         writes: row.try_get("writes")?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::journal::tests::postgres_url;
+
+    #[tokio::test]
+    #[ignore = "needs Postgres"]
+    async fn the_plan_for_a_small_commit_would_serve_a_large_one() {
+        let store = Postgres::open(&postgres_url(), &Network::default()).await.unwrap();
+        let explain = move || {
+            let (text, number, bytes) = (&vec!["t"], &vec![1_i64], &vec![b"[]".as_slice()]);
+            let values: Values<'_> =
+                &[text, number, number, text, text, &vec![false], bytes, bytes, &1_i64, &1_f64];
+            store.db.query(concat!("EXPLAIN ", include_str!("write.sql")), values)
+        };
+
+        let rows = tokio::task::spawn_blocking(explain).await.unwrap().unwrap();
+
+        let plan: String = rows.iter().map(|row| row.get::<_, &str>(0)).collect();
+        assert!(plan.contains("Join") && !plan.contains("Nested Loop"), "{plan}");
+    }
+}

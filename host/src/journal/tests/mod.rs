@@ -42,7 +42,7 @@ fn postgres_folder() -> PathBuf {
 }
 
 /// Leads to a new, empty schema.
-fn postgres_url() -> String {
+pub(super) fn postgres_url() -> String {
     let url = std::fs::read_to_string(postgres_folder().join("url")).unwrap();
     let schema = format!("s{:x}", store::random());
     let create = format!("CREATE SCHEMA {schema}");
