@@ -70,6 +70,7 @@ fn explain(message: &str) -> (String, String) {
     }
     let message = match message.rsplit_once("\", expected ") {
         Some((_, form)) if message.starts_with("invalid type") => {
+            let form = if form.starts_with("struct ") { "a table" } else { form };
             &format!("this text should be {form}")
         }
         _ => message,

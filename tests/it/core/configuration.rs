@@ -24,6 +24,7 @@ fn every_fault_gets_its_line_and_a_hint() {
         ("dirs = [{ path = 'all/{customer}', at = '/d', write = true }]", 3, "`{args.NAME}`"),
         ("dirs = [{ path = 'ptc.toml/in', at = '/d', write = true }]", 3, "cannot make the folder"),
         (r#"dirs = [{ path = "C:\data", at = "/d" }]"#, 3, "single quotes"),
+        ("secrets = ['T']", 3, "this text should be a table"),
         ("limits = { timeout = 30 }", 3, "duration"),
     ] {
         let ran = probe(rest).run(&["tools"]).exits(2);
