@@ -4,6 +4,7 @@ use std::{num::NonZeroU16, time::Duration};
 
 use bytesize::ByteSize;
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::tool::{FailureCode, ToolFailure};
 
@@ -52,7 +53,7 @@ pub(crate) struct LimitsConfig {
     http_requests: Option<u64>,
     http_bytes: Option<ByteSize>,
     /// Calls that run at once; the rest queue.
-    pub concurrency: Option<NonZeroU16>,
+    pub concurrency: Option<Spanned<NonZeroU16>>,
 }
 
 impl LimitsConfig {
@@ -79,7 +80,7 @@ impl LimitsConfig {
     }
 
     pub fn calls_at_once(&self) -> usize {
-        self.concurrency.map_or(64, |calls| calls.get().into())
+        self.concurrency.as_ref().map_or(64, |calls| calls.get_ref().get().into())
     }
 }
 

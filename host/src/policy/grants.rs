@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use http::{HeaderName, Method};
 use url::Url;
 
@@ -11,8 +11,10 @@ use super::{
     origin::{Reach, UrlPattern, is_safe},
 };
 use crate::{
-    config::{Config, Limits, McpServerConfig, PluginConfig, SecretConfig, SecretSource, TextOr},
-    error::usage,
+    config::{
+        Config, Limits, LimitsConfig, McpServerConfig, PluginConfig, SecretConfig, SecretSource,
+        TextOr,
+    },
     secret,
 };
 
@@ -99,6 +101,14 @@ fn pattern(config: &Config, written: &str, span: Range<usize>) -> Result<UrlPatt
     })
 }
 
+fn own_limits(config: &Config, own: &LimitsConfig) -> Result<Limits> {
+    if let Some(concurrency) = &own.concurrency {
+        let cause = "`concurrency` is for the whole host, not for one plugin or server";
+        return Err(config.error_at(concurrency.span(), cause, "move it to `[limits]`"));
+    }
+    Ok(own.over(config.limits.resolved()))
+}
+
 impl Grants {
     /// For a plugin that the configuration does not name.
     pub fn nothing(config: &Config) -> Self {
@@ -106,20 +116,14 @@ impl Grants {
     }
 
     pub fn of_server(config: &Config, server: &McpServerConfig) -> Result<Self> {
-        let cause = "`concurrency` is for the whole host, not for one MCP server";
-        ensure!(server.limits.concurrency.is_none(), usage(cause, "move it to `[limits]`"));
-        let limits = server.limits.over(config.limits.resolved());
+        let limits = own_limits(config, &server.limits)?;
         let trusted_with_private_data = server.trust_with_private_data;
         Ok(Self { unconfined: true, trusted_with_private_data, limits, ..Self::default() })
     }
 
     pub fn of_plugin(config: &Config, plugin: &PluginConfig) -> Result<Self> {
-        if plugin.limits.concurrency.is_some() {
-            let cause = "`concurrency` is for the whole host, not for one plugin";
-            return Err(config.error_at(plugin.from.span(), cause, "move it to `[limits]`"));
-        }
         let mut grants = Self {
-            limits: plugin.limits.over(config.limits.resolved()),
+            limits: own_limits(config, &plugin.limits)?,
             trusted_with_private_data: plugin.trust_with_private_data,
             ..Self::default()
         };

@@ -15,6 +15,6 @@ mod rules;
 pub(crate) use admitted::{Admitted, Allowed};
 pub(crate) use folder::NarrowedFolder;
 pub(crate) use grants::Grants;
-pub(crate) use origin::{Reach, grant_for, is_public};
+pub(crate) use origin::{Reach, grant_for, is_public, is_safe};
 pub(crate) use overlap::{Protected, check_overlaps, real_path};
 pub(crate) use rules::{Circumstances, Question, Refusal, Rules};

@@ -130,7 +130,7 @@ pub(crate) fn grant_for(origin: &str, methods: &[impl AsRef<str>]) -> String {
 }
 
 /// Whether the method is one that changes nothing.
-pub(super) fn is_safe(method: &str) -> bool {
+pub(crate) fn is_safe(method: &str) -> bool {
     method == Method::GET || method == Method::HEAD
 }
 

@@ -26,6 +26,7 @@ fn every_fault_gets_its_line_and_a_hint() {
         (r#"dirs = [{ path = "C:\data", at = "/d" }]"#, 3, "single quotes"),
         ("secrets = ['T']", 3, "this text should be a table"),
         ("limits = { timeout = 30 }", 3, "duration"),
+        ("\nlimits.concurrency = 2", 4, "for the whole host"),
     ] {
         let ran = probe(rest).run(&["tools"]).exits(2);
         ran.says(&format!("ptc.toml:{line}:")).says(cause).says("\nhint: ");

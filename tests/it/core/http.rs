@@ -150,15 +150,16 @@ fn the_host_holds_no_method_of_any_length() {
 fn a_failure_after_a_post_arrived_says_that_it_may_have_taken_effect() {
     let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("http://{}", hangs_up.local_addr().unwrap());
-    let project = probe(&format!("http = [{{ origin = '{origin}', methods = ['GET', 'POST'] }}]"));
+    let methods = ["POST", "OPTIONS", "GET"];
+    let project = probe(&format!("http = [{{ origin = '{origin}', methods = {methods:?} }}]"));
     let warns = |method| {
         let failure = project.call("http", json!({ "url": origin, "method": method }));
         assert_fails(&failure, "failed", &origin);
         failure.to_string().contains("may have taken effect")
     };
-    let serving = std::thread::spawn(move || hangs_up.incoming().take(2).for_each(drop));
+    let serving = std::thread::spawn(move || hangs_up.incoming().take(3).for_each(drop));
 
-    assert_eq!([warns("POST"), warns("GET")], [true, false]);
+    assert_eq!(methods.map(warns), [true, true, false]);
     serving.join().unwrap();
     assert!(!warns("POST"));
 }

@@ -92,7 +92,7 @@ fn what_a_guest_prints_is_bounded_and_harmless() {
 #[test]
 fn a_log_is_shown_by_exec_and_for_a_call_that_fails() {
     let code = "await tools.say({ text: 'a'.repeat(9) }).catch((error) => error.code)";
-    for (limit, output) in [(100, ""), (1, "output_too_large")] {
+    for (limit, output) in [(100, "done"), (1, "output_too_large")] {
         let project = probe(&format!("limits.output = {limit}"));
         project.run_with_input(&["exec", "-"], code).exits(0).says("aaaaaaaaa").says(output);
     }

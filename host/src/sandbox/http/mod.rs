@@ -20,7 +20,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 use super::{guest::Allowance, trace::Trace};
 use crate::{
     net,
-    policy::{Grants, Reach, grant_for, needs},
+    policy::{Grants, Reach, grant_for, is_safe, needs},
     secret::{Redactor, Secrets},
     text::shorten,
     tool::{FailureCode, Source, ToolFailure},
@@ -206,7 +206,7 @@ impl Access {
             Ok(Err(error)) => error.is_connect(),
             Err(_) => false,
         };
-        if !method.is_safe() && !came_to_nothing {
+        if !is_safe(method.as_str()) && !came_to_nothing {
             self.trace.may_have_changed();
         }
         match sent? {
