@@ -18,21 +18,28 @@ use jsonschema::{
 };
 use serde_json::{Map, Value, json};
 
-use super::pattern::{DEEPEST, LONGEST, Pattern, Watched};
+use super::{
+    pattern::{DEEPEST, LONGEST, Pattern, Watched},
+    subschemas::NAME_SCHEMAS,
+};
 
 /// Many times what the largest honest value takes.
-const LIMIT: Duration = Duration::from_secs(2);
+pub(super) const LIMIT: Duration = Duration::from_secs(2);
 /// About as many steps of matching as fit in that time, at worst.
 const LONGEST_MATCH: u64 = 1 << 28;
 /// What any other costly part counts for.
 const STEPS: u64 = 256;
 const STEPS_BETWEEN_CLOCK_READS: u64 = 1 << 16;
+/// A list with more entries is costly to go through for each part of a value.
+const SHORT_LIST: usize = 64;
+const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 pub(super) const KEYWORD: &str = "x-ptc-meter";
 
 #[derive(Clone, Copy, Default)]
 struct Spent {
     steps: u64,
     since: Option<Instant>,
+    limit: Duration,
 }
 
 thread_local! {
@@ -45,7 +52,7 @@ fn spend(matching: u64) {
     if spent.steps >= STEPS_BETWEEN_CLOCK_READS {
         spent.steps = 0;
         let elapsed = spent.since.get_or_insert_with(Instant::now).elapsed();
-        if matching > LONGEST_MATCH || elapsed > LIMIT {
+        if matching > LONGEST_MATCH || elapsed > spent.limit {
             give_up();
         }
     }
@@ -59,12 +66,15 @@ fn give_up() -> ! {
 struct Meter {
     /// Of the pattern behind it, or 0.
     width: u64,
+    /// Of the long lists behind it.
+    entries: u64,
 }
 
 impl<'i> Keyword<'i, JsonText> for Meter {
     fn is_valid(&self, instance: JsonTextNode<'i>) -> bool {
         let text = (self.width > 0).then(|| instance.as_string()).flatten();
-        spend(self.width.saturating_mul(text.map_or(0, |text| text.len() as u64)));
+        let matching = self.width.saturating_mul(text.map_or(0, |text| text.len() as u64));
+        spend(matching.saturating_add(self.entries));
         true
     }
 
@@ -114,9 +124,9 @@ pub(super) struct Metered {
 
 impl Metered {
     pub fn compile(schema: &Value) -> Result<Self, String> {
-        let in_literals = refers_to_literal(schema);
+        let in_literals = may_refer_to_literal(schema);
         let (mut schema, mut key_width) = (schema.clone(), 0);
-        add_meters(&mut schema, in_literals, &mut key_width);
+        add_meters(&mut schema, false, in_literals, &mut key_width);
         let validator = jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(PatternOptions::regex())
@@ -128,40 +138,46 @@ impl Metered {
                          bytes and {DEEPEST} groups deep, unlike {value}"
                     ))),
                 },
-                width => Ok(Box::new(Meter { width: width.as_u64().unwrap_or(0) })),
+                costs => {
+                    let [width, entries] = [0, 1].map(|at| costs[at].as_u64().unwrap_or(0));
+                    Ok(Box::new(Meter { width, entries }))
+                }
             })
             .build(&schema)
             .map_err(|error| crate::text::shorten(&error.to_string(), 300).into_owned())?;
         Ok(Self { validator, key_width })
     }
 
-    /// Runs a check of a value that is `bytes` long.
-    pub fn within_limit(
+    /// Runs a check of a value that is `bytes` long. None if it takes more than `limit`.
+    pub fn within<T>(
         &self,
+        limit: Duration,
         bytes: usize,
-        check: impl FnOnce(&Validator<JsonText>) -> Result<(), String>,
-    ) -> Result<(), String> {
-        SPENT.take();
+        check: impl FnOnce(&Validator<JsonText>) -> T,
+    ) -> Option<T> {
+        SPENT.set(Spent { limit, ..Spent::default() });
         let verdict = catch_unwind(AssertUnwindSafe(|| {
             spend(self.key_width.saturating_mul(bytes as u64));
             check(&self.validator)
         }));
-        verdict.map_err(|_| format!("checking it against the schema takes more than {LIMIT:?}"))?
+        verdict.ok()
     }
 }
 
-fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) {
+/// With `has_names`, the keys are an author's names and not keywords.
+fn add_meters(schema: &mut Value, has_names: bool, in_literals: bool, key_width: &mut u64) {
     let fields = match schema {
         Value::Array(items) => {
-            return items.iter_mut().for_each(|item| add_meters(item, in_literals, key_width));
+            return items.iter_mut().for_each(|it| add_meters(it, false, in_literals, key_width));
         }
         Value::Object(fields) => fields,
         _ => return,
     };
     for (name, value) in &mut *fields {
+        let is_among = |keywords: &[&str]| !has_names && keywords.contains(&&**name);
         // A literal must stay as it is, unless a reference could use it as a schema.
-        if in_literals || !matches!(&**name, "const" | "enum") {
-            add_meters(value, in_literals, key_width);
+        if in_literals || !is_among(&["const", "enum"]) {
+            add_meters(value, is_among(NAME_SCHEMAS), in_literals, key_width);
         }
     }
     let keys = fields.get("patternProperties").and_then(Value::as_object);
@@ -181,14 +197,18 @@ fn add_meters(schema: &mut Value, in_literals: bool, key_width: &mut u64) {
     guard(fields);
 }
 
-/// Whether a reference could lead into a `const` or an `enum`, and so use it as a schema.
-fn refers_to_literal(schema: &Value) -> bool {
-    let leads_in = |to: &str| ["/const", "/enum", "%"].iter().any(|part| to.contains(part));
+/// Whether a reference could lead into a `const` or an `enum`, or take names for keywords, and so
+/// use a literal as a schema.
+fn may_refer_to_literal(schema: &Value) -> bool {
+    let strays = |to: &str| {
+        ["/const", "/enum", "%"].iter().any(|part| to.contains(part))
+            || NAME_SCHEMAS.iter().any(|names| to.ends_with(names))
+    };
     match schema {
-        Value::Array(items) => items.iter().any(refers_to_literal),
+        Value::Array(items) => items.iter().any(may_refer_to_literal),
         Value::Object(fields) => fields.iter().any(|(name, value)| {
-            name.starts_with('$') && value.as_str().is_some_and(leads_in)
-                || refers_to_literal(value)
+            REFERENCES.contains(&&**name) && value.as_str().is_some_and(strays)
+                || may_refer_to_literal(value)
         }),
         _ => false,
     }
@@ -197,20 +217,30 @@ fn refers_to_literal(schema: &Value) -> bool {
 /// Moves a schema's costly keywords behind a meter, since keywords side by side are checked in no
 /// set order.
 fn guard(fields: &mut Map<String, Value>) {
-    let (meter, matches) = match fields.get("pattern").and_then(Value::as_str).map(Pattern::read) {
-        None => (None, false),
-        Some(Some(Pattern { width, backtracks: false, .. })) => (Some(width.into()), false),
-        Some(_) => (fields.remove("pattern"), true),
+    let pattern = fields.get("pattern").and_then(Value::as_str).map(Pattern::read);
+    let (width, backtracking) = match pattern {
+        None => (0, None),
+        Some(Some(Pattern { width, backtracks: false, .. })) => (width, None),
+        Some(_) => (0, fields.remove("pattern")),
     };
-    let mut steps = vec![json!({ KEYWORD: meter })];
-    for name in ["$ref", "$dynamicRef", "$recursiveRef", "pattern"] {
+    let (mut steps, mut entries) =
+        (Vec::from_iter(backtracking.map(|it| json!({ KEYWORD: it }))), 0);
+    for name in REFERENCES.into_iter().chain(["pattern"]) {
         if fields.get(name).is_some_and(Value::is_string) {
             steps.push(json!({ name: fields.remove(name) }));
         }
     }
+    for name in ["enum", "required"] {
+        let length = fields.get(name).and_then(Value::as_array).map_or(0, Vec::len);
+        if length > SHORT_LIST {
+            entries += length;
+            steps.push(json!({ name: fields.remove(name) }));
+        }
+    }
     let branches = |name: &&str| fields.get(*name).is_some_and(Value::is_array);
-    let costly = matches || steps.len() > 1 || ["allOf", "anyOf", "oneOf"].iter().any(branches);
+    let costly = !steps.is_empty() || ["allOf", "anyOf", "oneOf"].iter().any(branches);
     if costly && let Value::Array(all) = fields.entry("allOf").or_insert(json!([])) {
+        all.push(json!({ KEYWORD: [width, entries] }));
         all.extend(steps);
     }
 }

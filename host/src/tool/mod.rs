@@ -1,6 +1,7 @@
 //! The types that every layer shares. Nothing here does I/O.
 
 mod call;
+mod complaints;
 pub(crate) mod json;
 mod meter;
 mod outcome;

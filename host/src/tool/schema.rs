@@ -4,20 +4,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::json::{JsonText, JsonTextNode};
+use jsonschema::json::JsonText;
 use serde::{Deserialize, Serialize};
 use serde_json::{
     Value,
     value::{RawValue, to_raw_value},
 };
 
-use super::meter::{self, Metered};
-use crate::text::shorten;
-
-type Validator = jsonschema::Validator<JsonText>;
-
-/// Enough for a model to fix most of a bad call in one go.
-const MOST_COMPLAINTS: usize = 5;
+use super::{
+    complaints::complaints,
+    meter::{LIMIT, Metered},
+};
 
 /// A JSON Schema. It serialises as the schema itself.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -67,29 +64,12 @@ impl Schema {
         let metered = self.validator()?;
         let document =
             JsonText::parse(json.as_bytes()).map_err(|e| format!("it is not JSON: {e}"))?;
-        metered.within_limit(json.len(), |validator| match validator.is_valid(document.root()) {
-            true => Ok(()),
-            false => Err(complaints(validator, document.root())),
-        })
+        match metered.within(LIMIT, json.len(), |validator| validator.is_valid(document.root())) {
+            Some(true) => Ok(()),
+            Some(false) => Err(complaints(self, metered, json, document.root())),
+            None => Err(format!("checking it against the schema takes more than {LIMIT:?}")),
+        }
     }
-}
-
-fn complaints(validator: &Validator, instance: JsonTextNode<'_>) -> String {
-    let complaints = validator.iter_errors(instance).take(MOST_COMPLAINTS).map(|error| {
-        let place = match error.instance_path().as_str() {
-            "" => "the value".to_owned(),
-            path => format!("`{}`", shorten(path, 200)),
-        };
-        let complaint = error.masked_with(&place).to_string();
-        let complaint = match complaint.contains(meter::KEYWORD) {
-            true => format!("{place} is of a form that the schema rules out"),
-            false => complaint,
-        };
-        let placed = complaint.contains(&place) || place == "the value";
-        let complaint = shorten(&complaint, 600);
-        if placed { complaint.into_owned() } else { format!("in {place}: {complaint}") }
-    });
-    complaints.collect::<Vec<_>>().join("; ")
 }
 
 #[cfg(test)]
@@ -188,5 +168,40 @@ mod tests {
         let schema = json!({"$ref": "#/$defs/0", "$defs": steps});
         assert!(is_too_slow(check(schema.clone(), json!(1))));
         assert_eq!(check(schema, json!("a")), Ok(()));
+    }
+
+    #[test]
+    fn a_property_that_is_named_like_a_keyword_is_a_schema() {
+        for name in ["enum", "const"] {
+            let schema = |pattern| json!({"properties": {name: {"pattern": pattern}}});
+            assert!(is_too_slow(check(
+                schema("a[ab]{2000}c"),
+                json!({name: "ab".repeat(100_000)})
+            )));
+            assert_eq!(check(schema("^(?!x)"), json!({name: "a"})), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_long_list_is_enforced_within_the_limit() {
+        let schema = json!({"items": {"enum": Vec::from_iter((0..20_000).map(|n| [n]))}});
+        assert_eq!(check(schema.clone(), json!([[19_999]])), Ok(()));
+        assert!(check(schema.clone(), json!([[20_000]])).unwrap_err().contains("`/0`"));
+        assert!(is_too_slow(check(schema, json!(vec![[19_999]; 500_000]))));
+    }
+
+    #[test]
+    fn fewer_complaints_are_gathered_about_a_large_value() {
+        let optional = |schema| json!({"anyOf": [schema, {"type": "null"}]});
+        let record = json!({"required": ["a", "b"], "properties": {"a": optional(json!({}))}});
+        let complaint = |schema: &Value, n| check(schema.clone(), json!(vec![json!({}); n]));
+        let list = json!({"type": "array", "items": record});
+        assert_eq!(complaint(&list, 2).unwrap_err().matches("is a required").count(), 4);
+        assert_eq!(
+            complaint(&list, 200_000).unwrap_err(),
+            r#"in `/0`: "a" is a required property"#
+        );
+        assert!(complaint(&optional(list.clone()), 2).unwrap_err().contains("anyOf"));
+        assert!(complaint(&optional(list), 200_000).unwrap_err().contains("rules out"));
     }
 }

@@ -21,8 +21,14 @@ const HOLD_SCHEMAS: &[&str] = &[
     "else",
 ];
 /// Keywords whose value maps names to schemas.
-const NAME_SCHEMAS: &[&str] =
-    &["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+pub(super) const NAME_SCHEMAS: &[&str] = &[
+    "properties",
+    "patternProperties",
+    "dependentSchemas",
+    "dependencies",
+    "$defs",
+    "definitions",
+];
 
 /// Calls `change` on a schema, and then on each that it holds.
 pub(crate) fn visit(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
