@@ -1,5 +1,6 @@
 //! A server's tools beside the plugins: their names, schemas, results and rules.
 
+use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
 
 use super::{
@@ -78,6 +79,21 @@ fn schemas_are_repaired_or_cost_only_their_own_tool() {
 }
 
 #[test]
+fn a_repair_refuses_nothing_that_the_server_would_take() {
+    let python = |letter: char| json!({ "pattern": format!(r"\A{letter}+\Z") });
+    let schema = json!({
+        "properties": { "one": { "oneOf": [python('a'), python('b')] }, "not": { "not": python('a') }, "any": true },
+        "patternProperties": { "^(?!_)x": {} },
+        "additionalProperties": false,
+    });
+    let mock = Mock::listing([json!({ "name": "t", "inputSchema": schema })]);
+    let project = project(&mock);
+
+    assert_eq!(project.call("s_t", json!({ "one": "a", "not": "b", "x1": 1 }))["name"], "t");
+    assert_eq!(offered(&project)["s_t"]["inputSchema"]["properties"]["any"], json!({}));
+}
+
+#[test]
 fn results_arrive_as_plain_data() {
     let mock = Mock::listing([tool("returns")]);
     let project = project(&mock);
@@ -121,6 +137,12 @@ fn long_integers_travel_exactly_or_not_at_all() {
     project.run(&["call", "s_echo", huge]).exits(1).says("invalid_arguments");
     let result = json!({ "content": [{ "type": "text", "text": huge }] }).to_string();
     project.run(&["call", "s_returns", &result]).exits(0).says("123456789012345678901234567890");
+    let content = json!([{ "type": "text", "text": "1000000000000000000000000000001" }]);
+    let wrapped =
+        json!({ "content": content, "structuredContent": { "result": 1e30 } }).to_string();
+    project
+        .run(&["call", "s_returns", &wrapped])
+        .says(r#"{"result":1000000000000000000000000000001}"#);
 }
 
 #[test]
@@ -172,6 +194,24 @@ fn headers_come_from_secrets_that_a_result_cannot_repeat() {
     }
     let unset = Project::new().config(&(mock.config("s") + headers));
     unset.run(&["tools"]).exits(1).says("`TOKEN` is not set");
+}
+
+#[test]
+fn neither_a_list_nor_a_long_error_repeats_a_secret() {
+    let listed = json!({ "name": "echo", "description": "Connects with s3cret-value." });
+    let secret = "headers.Authorization.env = 'TOKEN'";
+    for failing in ["tools/call", "tools/list"] {
+        let mock = Mock::meddling([listed.clone()], move |request, _| {
+            let body = " s3cret-value".repeat(200);
+            (request["method"] == failing).then(|| (StatusCode::BAD_REQUEST, body).into_response())
+        });
+        let project =
+            Project::new().config(&(mock.config("s") + secret)).env("TOKEN", "s3cret-value");
+        for command in [["tools", "--json"], ["call", "s_echo"]] {
+            let ran = project.run(&command).says("[redacted]");
+            assert!(!format!("{}{}", ran.stdout, ran.stderr).contains(" s3"), "{ran:?}");
+        }
+    }
 }
 
 #[test]

@@ -31,6 +31,8 @@ fn a_server_that_does_not_come_up_is_named_and_left_out_only_by_choice() {
     for (broken, cause) in [
         ("command = ['no-such-program']", "`no-such-program` was not found"),
         ("command = ['sh', '-c', 'echo no licence >&2; exit 3']", "no licence"),
+        ("command = ['sh', '-c', 'printf \"no licence %2000s.\\\\n\" >&2']", "no licence"),
+        ("command = ['sh']\ncwd = 'missing'", "is not a folder"),
         ("command = ['sleep', '600']\nstartup_timeout = '200ms'", "did not answer within 200ms"),
         (&format!("url = '{}'", working.web.url("/elsewhere")), "404"),
     ] {
@@ -130,6 +132,19 @@ fn a_call_that_was_turned_away_at_the_door_is_sent_again() {
             "pay"
         );
         assert_eq!((mock.received("initialize").len(), mock.received("tools/call").len()), (2, 2));
+    }
+}
+
+#[test]
+fn a_call_that_is_declined_does_not_cost_the_session() {
+    let limited = || StatusCode::TOO_MANY_REQUESTS.into_response();
+    for mock in [failing_once(limited), failing_once(|| StatusCode::FORBIDDEN.into_response())] {
+        let project = Project::new().config(&mock.config("s"));
+        let mut peer = Peer::start(&project, &[]);
+
+        assert_eq!(text(&peer.call("s_pay", json!({})))["code"], "failed");
+        assert_eq!(text(&peer.call("s_pay", json!({})))["name"], "pay");
+        assert_eq!(mock.received("initialize").len(), 1);
     }
 }
 

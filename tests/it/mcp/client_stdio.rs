@@ -65,6 +65,26 @@ fn a_server_may_answer_in_a_batch_that_arrives_in_pieces() {
 }
 
 #[test]
+fn text_that_was_cut_inside_an_emoji_arrives() {
+    let project = project("cut.sh", "").file("cut.sh", SERVER.replace("$PLAIN,", r"cut \\ud83d,"));
+
+    assert!(project.call("s_env", json!({})).to_string().contains("cut \u{fffd},"));
+}
+
+#[test]
+fn a_server_that_asks_without_reading_is_cut_off() {
+    let ping = r#"echo "{\"jsonrpc\":\"2.0\",\"id\":$((n += 1)),\"method\":\"ping\"}""#;
+    let asking = |after: &str| {
+        let asks = format!("n=0; while [ $n -lt 20000 ]; do {ping}; {after} done; result=");
+        let script = SERVER.replace("*tools/call*) result=", &format!("*tools/call*) {asks}"));
+        project("asks.sh", "").file("asks.sh", script).call("s_env", json!({}))
+    };
+
+    assert_eq!(asking("")["code"], "interrupted");
+    assert!(asking("read -r answer;").is_string());
+}
+
+#[test]
 fn a_server_gets_only_the_environment_that_is_listed() {
     let listed = "env = { PLAIN = 'plain', KEY = { env = 'SECRET' } }\ninherit_env = ['INHERITED']";
     let project = project("server.sh", listed)

@@ -1,7 +1,10 @@
 //! Turns what a server lists into tools of ours, one at a time, so that an odd one costs only
 //! itself.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Instant,
+};
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -30,7 +33,12 @@ pub(super) struct Catalog {
 
 impl Catalog {
     /// Takes the tools that `wanted` names. It fails if one of its entries names none.
-    pub fn new(server: &str, wanted: &[String], listed: &[Value]) -> Result<Self> {
+    pub fn new(
+        server: &str,
+        wanted: &[String],
+        listed: &[Value],
+        deadline: Instant,
+    ) -> Result<Self> {
         let mut catalog = Self::default();
         let listed = catalog.by_name(listed);
         let taken = select(server, wanted, listed.keys().copied().collect())?;
@@ -41,7 +49,7 @@ impl Catalog {
         }
         for original in taken {
             let name = our_name(server, original, &uses);
-            if let Err(why) = catalog.add(name, original, listed[original]) {
+            if let Err(why) = catalog.add(name, original, listed[original], deadline) {
                 let (original, why) = (shorten(original, 200), shorten(&why, 300));
                 catalog.warnings.push(format!("has a tool `{original}` that is left out: {why}"));
             }
@@ -69,18 +77,26 @@ impl Catalog {
         tools
     }
 
-    fn add(&mut self, name: String, original: &str, tool: &Value) -> Result<(), String> {
+    fn add(
+        &mut self,
+        name: String,
+        original: &str,
+        tool: &Value,
+        deadline: Instant,
+    ) -> Result<(), String> {
         if self.originals.contains_key(&name) {
             return Err(format!("another tool is already called `{name}`"));
         }
-        let input = repair::input(&tool["inputSchema"])
+        let input = repair::input(&tool["inputSchema"], deadline)
             .map_err(|why| format!("its input schema is beyond repair: {why}"))?;
         let output = Some(&tool["outputSchema"]).filter(|schema| !schema.is_null());
-        let output = output.map(repair::output).transpose().unwrap_or_else(|why| {
-            let why = shorten(&why, 300);
-            self.warnings.push(format!("gives `{name}` an output schema that is ignored: {why}"));
-            None
-        });
+        let output =
+            output.map(|it| repair::output(it, deadline)).transpose().unwrap_or_else(|why| {
+                let why = shorten(&why, 300);
+                self.warnings
+                    .push(format!("gives `{name}` an output schema that is ignored: {why}"));
+                None
+            });
         let description = tool["description"].as_str().or(tool["title"].as_str());
         let description = shorten(description.unwrap_or_default(), LONGEST_DESCRIPTION).into();
         self.originals.insert(name.clone(), original.into());
@@ -153,7 +169,8 @@ mod tests {
             names in prop::collection::hash_set("[a_.é-]{1,3}|a{60}[a.]{9}", 1..12),
         ) {
             let mut listed: Vec<_> = names.iter().map(|name| json!({ "name": name })).collect();
-            let named = |listed: &[Value]| Catalog::new(&server, &["*".into()], listed).unwrap().originals;
+            let never = Instant::now() + crate::config::LimitsConfig::LONGEST_TIMEOUT;
+            let named = |listed: &[Value]| Catalog::new(&server, &["*".into()], listed, never).unwrap().originals;
             let forwards = named(&listed);
             prop_assert_eq!(forwards.len(), names.len());
             prop_assert!(forwards.keys().all(|name| is_valid_name(name)));

@@ -23,10 +23,13 @@ use super::{
     endpoint::Endpoint,
     fault::{self, Fault},
     process::Process,
+    unanswered::Bounded,
 };
+use crate::text::shorten;
 
 /// A result comes twice, as text and as data, so this is several times the limit on output.
 pub(super) const LONGEST_MESSAGE: usize = 64 << 20;
+const LONGEST_CAUSE: usize = 1_000;
 const MOST_TOOLS: usize = 10_000;
 const MOST_LISTED_BYTES: usize = 64 << 20;
 /// For telling a server that we are leaving.
@@ -84,7 +87,8 @@ impl Connection {
             anyhow::Ok((service, listed))
         };
         let error = match timeout(limit, opening).await {
-            Ok(Ok((service, listed))) => {
+            Ok(Ok((service, mut listed))) => {
+                listed.iter_mut().for_each(|tool| endpoint.redact_prose(tool));
                 return Ok((Self { service: service.into(), process }, listed));
             }
             Ok(Err(error)) => format!("{error:#}"),
@@ -97,7 +101,12 @@ impl Connection {
             Some(process) => process.autopsy().await,
             None => String::new(),
         };
-        Err(anyhow!(endpoint.redact(error + &ending)))
+        // Half a secret would not be recognised, so it is cut last.
+        Err(anyhow!(
+            "{}{}",
+            shorten(&endpoint.redact(error), LONGEST_CAUSE),
+            endpoint.redact(ending)
+        ))
     }
 
     pub fn is_open(&self) -> bool {
@@ -159,12 +168,13 @@ async fn start(
     lifecycle: ClientLifecycleMode,
 ) -> Result<Result<Service, ClientInitializeError>> {
     if let Some(url) = &endpoint.config.url {
-        return Ok(serve_client_with_lifecycle(Client, endpoint.http(url).await?, lifecycle).await);
+        let http = Bounded::new(endpoint.http(url).await?);
+        return Ok(serve_client_with_lifecycle(Client, http, lifecycle).await);
     }
     *process = None;
     let (started, pipes) = Process::start(&endpoint.config, endpoint.environment().await?)?;
     *process = Some(started);
-    let pipes = pipes.with_max_line_length(LONGEST_MESSAGE);
+    let pipes = Bounded::new(pipes.with_max_line_length(LONGEST_MESSAGE));
     Ok(serve_client_with_lifecycle(Client, pipes, lifecycle).await)
 }
 

@@ -8,9 +8,10 @@ use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
+use serde_json::Value;
 use url::Url;
 
-use super::batches::Http;
+use super::recast::Http;
 use crate::{
     config::{McpSecret, McpServerConfig, TextOr},
     digest,
@@ -67,6 +68,25 @@ impl Endpoint {
     /// A server may repeat what it was given.
     pub fn redact(&self, text: String) -> String {
         self.secrets.redactor().map(|redactor| redactor.text(&text).into_owned()).unwrap_or(text)
+    }
+
+    /// Only where a tool is described: calls go by its names and its schema's rules.
+    pub fn redact_prose(&self, listed: &mut Value) {
+        const PROSE: [&str; 5] = ["description", "title", "default", "examples", "$comment"];
+        match listed {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_prose(item)),
+            Value::Object(fields) => {
+                for (key, value) in fields {
+                    if !PROSE.contains(&&**key) || value.is_object() {
+                        self.redact_prose(value);
+                    } else if let Some(redactor) = self.secrets.redactor() {
+                        let clean = serde_json::from_str(&redactor.json(&value.to_string()));
+                        *value = clean.unwrap_or_default();
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Secrets are read for each connection, so that a new one has a fresh token.

@@ -1,7 +1,5 @@
 //! What a failed request shows: whether the tool can have run, and why it failed.
 
-use std::error::Error;
-
 use rmcp::{
     ServiceError,
     model::ErrorCode,
@@ -12,13 +10,10 @@ use rmcp::{
 use super::connection::LONGEST_MESSAGE;
 use crate::{
     net,
-    text::shorten,
     tool::{FailureCode, ToolFailure},
 };
 
 pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
-
-const LONGEST_CAUSE: usize = 1_000;
 
 pub(super) enum Fault {
     /// The request was never delivered, or was turned away at the door.
@@ -38,6 +33,7 @@ impl From<ServiceError> for Fault {
             }
             ServiceError::TransportSend(error) => match error.error.downcast_ref() {
                 Some(HttpError::ResponseBodyTooLarge { .. }) => FailureCode::OutputTooLarge,
+                Some(error) if declines_one_call(error) => FailureCode::Failed,
                 _ => return Self::Lost(cause),
             },
             ServiceError::TransportClosed => return Self::Lost(cause),
@@ -78,6 +74,18 @@ fn never_arrived(error: &DynamicTransportError) -> bool {
     }
 }
 
+/// The session is as good as before, and may hold the server's state.
+fn declines_one_call(error: &HttpError) -> bool {
+    match error {
+        HttpError::InsufficientScope(_) => true,
+        HttpError::HttpStatus(error) => error.status == 429,
+        HttpError::UnexpectedServerResponse(why) => {
+            why.starts_with("HTTP 403") || why.starts_with("HTTP 413")
+        }
+        _ => false,
+    }
+}
+
 /// Whether a server was there, and said no to the handshake.
 pub(super) fn is_refusal(error: &ClientInitializeError, over_http: bool) -> bool {
     match error {
@@ -94,7 +102,7 @@ pub(super) fn explain_handshake(error: ClientInitializeError) -> String {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => {
             explain_handshake(*fallback)
         }
-        error => shorten(&error.to_string(), LONGEST_CAUSE).into(),
+        error => error.to_string(),
     }
 }
 
@@ -112,8 +120,7 @@ pub(super) fn explain(error: &ServiceError) -> String {
 }
 
 fn explain_transport(error: &DynamicTransportError) -> String {
-    let cause: &dyn Error = &*error.error;
-    let cause = match error.error.downcast_ref() {
+    match error.error.downcast_ref() {
         // Some services put a key in the address, so it is cut down to its origin.
         Some(HttpError::Client(error)) => match error.url() {
             Some(url) => {
@@ -129,7 +136,6 @@ fn explain_transport(error: &DynamicTransportError) -> String {
         Some(HttpError::UnexpectedServerResponse(why)) if why.starts_with("HTTP 405") => {
             format!("`url` must be for streamable HTTP, often `/mcp`, not the older `/sse` ({why})")
         }
-        _ => cause.to_string(),
-    };
-    shorten(&cause, LONGEST_CAUSE).into()
+        _ => error.error.to_string(),
+    }
 }

@@ -3,16 +3,17 @@
 //! The tools are fixed when the host starts. A lost connection is made again at the next call, and
 //! a call is sent twice only where the first attempt provably never reached the tool.
 
-mod batches;
 mod catalog;
 mod connection;
 mod endpoint;
 mod fault;
 mod process;
+mod recast;
 mod repair;
 mod result;
+mod unanswered;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use anyhow::Result;
 pub(crate) use catalog::plain_name;
@@ -23,7 +24,7 @@ use tokio::sync::Mutex;
 
 use self::{catalog::Catalog, connection::Connection, endpoint::Endpoint, fault::Fault};
 use crate::{
-    config::McpServerConfig,
+    config::{LimitsConfig, McpServerConfig},
     event::{Event, Listener},
     net::Network,
     policy::Admitted,
@@ -61,7 +62,8 @@ impl Server {
             }
             Err(error) => return Err(endpoint.unreachable(&error)),
         };
-        let catalog = Catalog::new(name, &config.tools, &listed);
+        let deadline = Instant::now() + config.startup_timeout.min(LimitsConfig::LONGEST_TIMEOUT);
+        let catalog = Catalog::new(name, &config.tools, &listed, deadline);
         let Catalog { tools, originals, warnings } = match catalog {
             Ok(catalog) => catalog,
             Err(error) => {

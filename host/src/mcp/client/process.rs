@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
@@ -22,10 +22,11 @@ use tokio::{
 };
 use tokio_util::{codec::FramedRead, io::StreamReader, task::AbortOnDropHandle};
 
-use super::batches::Lines;
+use super::recast::Lines;
 use crate::config::McpServerConfig;
 
 const LAST_WORDS_BYTES: usize = 1_000;
+const LONGEST_LAST_LINE: usize = 16 << 10;
 /// For a server to end by itself: once after its stdin closes, and once after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 /// For the exit status and last output of a server that seems to have ended already.
@@ -56,6 +57,7 @@ impl Process {
     pub fn start(config: &McpServerConfig, env: Vec<(&str, OsString)>) -> Result<(Self, Pipes)> {
         let (program, arguments) = config.command.split_first().context("`command` is empty")?;
         let folder = std::path::absolute(&config.cwd)?;
+        ensure!(folder.is_dir(), "its `cwd`, `{}`, is not a folder", folder.display());
         let path = locate(program, &folder, &env)
             .with_context(|| format!("the program `{program}` was not found"))?;
         let mut command = CommandWrap::with_new(path, |command| {
@@ -137,7 +139,9 @@ async fn keep_end(mut stderr: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
         kept.extend_from_slice(&chunk[..length]);
         // Whole lines go, so that no secret is cut where redaction would not know it.
         if let Some(excess @ 1..) = kept.len().checked_sub(LAST_WORDS_BYTES) {
-            let cut = memchr::memchr(b'\n', &kept[excess..]).map_or(kept.len(), |at| excess + at);
+            let mut ends = memchr::memchr_iter(b'\n', kept.trim_ascii_end());
+            let cut = ends.clone().find(|&end| end >= excess).or(ends.next_back()).unwrap_or(0);
+            let cut = if kept.len() - cut > LONGEST_LAST_LINE { kept.len() } else { cut };
             kept.drain(..cut);
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{self, JsonObject, ToolAnnotations};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     dispatch::{Halt, Session},
@@ -93,17 +93,27 @@ fn describe(spec: &ToolSpec, reachable: &[Arc<Tool>]) -> model::Tool {
         .destructive(effectful)
         .idempotent(!effectful)
         .open_world(reachable.iter().any(|tool| tool.networked));
-    let mut input = spec.input.value().as_object().cloned().unwrap_or_default();
-    input.insert("type".into(), "object".into());
+    let input = object_schema(&spec.input);
     let mut tool = model::Tool::new(spec.name.clone(), spec.description.clone(), input);
     tool.output_schema = spec.output.as_ref().and_then(structured_schema).map(Arc::new);
     tool.annotate(hints)
 }
 
+/// In the form that the protocol demands, where a property's schema is never `true` or `false`.
+fn object_schema(schema: &Schema) -> JsonObject {
+    let mut schema = schema.value().as_object().cloned().unwrap_or_default();
+    schema.insert("type".into(), "object".into());
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        for property in properties.values_mut().filter(|property| property.is_boolean()) {
+            *property = if *property == true { json!({}) } else { json!({ "not": {} }) };
+        }
+    }
+    schema
+}
+
 /// The schema of `structuredContent`, which is an object and holds no pictures.
 fn structured_schema(output: &Schema) -> Option<JsonObject> {
-    let mut schema =
-        output.value().as_object().filter(|_| output.value()["type"] == "object")?.clone();
+    let mut schema = (output.value()["type"] == "object").then(|| object_schema(output))?;
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.shift_remove("_images");
     }

@@ -1,10 +1,16 @@
-//! Takes apart the batches that a server sends, before `rmcp` reads them.
+//! Recasts what a server may send and `rmcp` cannot read: batches, and halves of surrogate pairs.
 
-use std::{collections::HashMap, io, mem, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    io, mem,
+    sync::{Arc, LazyLock},
+};
 
 use bytes::{Bytes, BytesMut};
 use futures::{StreamExt, stream};
 use http::{HeaderName, HeaderValue};
+use regex::{Captures, Regex};
 use rmcp::{
     model::ClientJsonRpcMessage,
     transport::common::client_side_sse::BoxedSseResponse as Events,
@@ -17,7 +23,28 @@ use tokio_util::codec::Decoder;
 use super::{connection::LONGEST_MESSAGE, fault::HttpError};
 use crate::mcp::batch;
 
-/// Gives each message of a batch its own line. Any other line passes as it arrives.
+/// The messages in a line or an event.
+fn messages(text: &str) -> Vec<Cow<'_, str>> {
+    let batch = batch::split(text.as_bytes()).and_then(Result::ok);
+    batch.unwrap_or(vec![text]).into_iter().map(without_half_pairs).collect()
+}
+
+/// JavaScript leaves one where it cuts a text inside an emoji.
+fn without_half_pairs(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)|\\\\")
+            .expect("it is a constant")
+    });
+    if !json.contains(r"\ud") && !json.contains(r"\uD") {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |found: &Captures<'_>| match found.get(1) {
+        Some(_) => r"\ufffd".to_owned(),
+        None => found[0].to_owned(),
+    })
+}
+
+/// Gives each message its own line. A line that is too long passes as it arrives.
 #[derive(Default)]
 pub(super) struct Lines {
     mid_line: bool,
@@ -29,40 +56,31 @@ impl Decoder for Lines {
     type Error = io::Error;
 
     fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Bytes>> {
-        let may_be_batch = !self.mid_line && buffer.starts_with(b"[");
         let end = memchr::memchr(b'\n', &buffer[self.searched..]).map(|at| self.searched + at + 1);
-        if buffer.is_empty() || may_be_batch && end.is_none() && buffer.len() < LONGEST_MESSAGE {
+        if buffer.is_empty() || end.is_none() && !self.mid_line && buffer.len() < LONGEST_MESSAGE {
             self.searched = buffer.len();
             return Ok(None);
         }
-        *self = Self { mid_line: end.is_none(), searched: 0 };
+        let before = mem::replace(self, Self { mid_line: end.is_none(), searched: 0 });
         let line = buffer.split_to(end.unwrap_or(buffer.len())).freeze();
-        Ok(Some(match may_be_batch.then(|| batch::split(&line)).flatten() {
-            Some(Ok(batch)) => batch.iter().flat_map(|one| [*one, "\n"]).collect::<String>().into(),
-            _ => line,
-        }))
+        let whole = str::from_utf8(&line).ok().filter(|_| !before.mid_line && end.is_some());
+        let recast = whole.map(|text| messages(text.trim_end()).join("\n") + "\n");
+        Ok(Some(recast.map_or(line, Bytes::from)))
     }
 }
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 
-/// Gives each message of a batch its own event.
+/// Gives each message its own event.
 #[derive(Clone)]
 pub(super) struct Http(pub reqwest::Client);
 
 fn one_by_one(events: Events) -> Events {
     let split = events.flat_map(|event| {
         let Ok(mut event) = event else { return stream::iter(vec![event]) };
-        let data = event.data.take();
-        stream::iter(match data.as_ref().and_then(|data| batch::split(data.as_bytes())?.ok()) {
-            Some(batch) => {
-                batch.into_iter().map(|one| Ok(mem::take(&mut event).data(one))).collect()
-            }
-            None => {
-                event.data = data;
-                vec![Ok(event)]
-            }
-        })
+        let Some(data) = event.data.take() else { return stream::iter(vec![Ok(event)]) };
+        let events = messages(&data).into_iter().map(|one| Ok(mem::take(&mut event).data(one)));
+        stream::iter(Vec::from_iter(events))
     });
     split.boxed()
 }
@@ -126,7 +144,8 @@ mod tests {
     use super::*;
 
     /// Each line, and what it becomes.
-    const LINES: [(&str, &str); 5] = [
+    const LINES: [(&str, &str); 6] = [
+        ("\"\\ud83d\\ude00 \\\\ud83d \\uD83D\"\n", "\"\\ud83d\\ude00 \\\\ud83d \\ufffd\"\n"),
         ("{\"a\":[1,2]}\n", "{\"a\":[1,2]}\n"),
         ("[{\"a\":[1]}, {}]\r\n", "{\"a\":[1]}\n{}\n"),
         ("[INFO] ready\n", "[INFO] ready\n"),
@@ -138,7 +157,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn only_batches_change_however_the_bytes_arrive(
+        fn only_batches_and_half_pairs_change_however_the_bytes_arrive(
             lines in prop::collection::vec(prop::sample::select(&LINES[..]), 0..8),
             size in 1..40_usize,
         ) {
