@@ -98,9 +98,9 @@ async fn add(
 
     let is_foreign = match &pinned {
         Some(pin) => !pin.reference.shares_repository_with(address),
-        None => present.is_some(),
+        None => present.is_some() && !has_these_bytes,
     };
-    let needs_force = is_foreign && !has_these_bytes && !args.force;
+    let needs_force = is_foreign && !args.force;
     if needs_force && !args.dry_run {
         let origin = pinned.map_or("was not added from a registry".into(), |pin| {
             format!("comes from `{}`", pin.reference)

@@ -219,6 +219,8 @@ fn another_plugin_does_not_take_over_a_file_unasked() {
     let before = files(&project);
 
     project.run(&["add", &registry.at("stranger/crm:2")]).exits(2).says("--force");
+    // The same bytes, but the stranger's next version would follow them.
+    project.run(&["add", &registry.at("stranger/crm:1")]).exits(2).says("--force");
     project.run(&["add", &registry.at("acme/own:2")]).exits(2).says("--force");
     project.run(&["add", &registry.at("acme/own:2"), "--dry-run"]).exits(0).says("--force");
     assert_eq!(files(&project), before);
