@@ -8,6 +8,7 @@ mod timeline;
 use std::{
     fs::File,
     io::Write,
+    mem,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -30,6 +31,7 @@ use super::{
 use crate::{
     error::usage,
     journal::{Entry, Journal, Select, ThreadError, ThreadInfo},
+    policy::real_path,
     text,
 };
 
@@ -37,16 +39,21 @@ use crate::{
 pub(super) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
+    #[command(flatten)]
+    list: List,
+}
+
+#[derive(clap::Args)]
+struct List {
+    /// Also list the threads that hold only audit records, such as `call` leaves
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// List threads, the latest first (the default)
-    List {
-        /// Also those that hold only audit records, such as `call` leaves
-        #[arg(long)]
-        all: bool,
-    },
+    List(List),
     /// Show a thread's turns, programs, calls and approvals
     Show {
         thread: String,
@@ -116,13 +123,14 @@ impl From<ThreadInfo> for Heading {
 
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     let journal = open_journal(global).await?;
-    let done = match args.action.unwrap_or(Action::List { all: false }) {
-        Action::List { all } => list(&journal, all, global.json).await,
+    let emit = |text: String, output| emit(&text, output, global);
+    let done = match args.action.unwrap_or(Action::List(List { all: false })) {
+        Action::List(List { all }) => list(&journal, all || args.list.all, global.json).await,
         Action::Show { thread, html, output } => {
-            show(&journal, &thread, html, global.json).await.and_then(|it| emit(&it, output))
+            show(&journal, &thread, html, global.json).await.and_then(|it| emit(it, output))
         }
         Action::Export { thread, output } => {
-            export(&journal, &thread).await.and_then(|it| emit(&it, output))
+            export(&journal, &thread).await.and_then(|it| emit(it, output))
         }
         Action::Delete { threads } => delete(&journal, threads, global.json).await,
         Action::Prune { older_than, dry_run } => {
@@ -187,11 +195,15 @@ async fn export(journal: &Journal, name: &str) -> Result<String> {
 }
 
 /// A new file is private, like the state that it comes from.
-fn emit(text: &str, output: Option<PathBuf>) -> Result<()> {
+fn emit(text: &str, output: Option<PathBuf>, global: &Global) -> Result<()> {
     let Some(path) = output else {
         print(text);
         return Ok(());
     };
+    if global.state().file()?.is_some_and(|state| real_path(&state) == real_path(&path)) {
+        let cause = format!("`{}` is the state file, whose threads would be lost", path.display());
+        return Err(usage(cause, "give `--output` another file"));
+    }
     let create = |path: &Path| {
         File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
     };
@@ -206,7 +218,12 @@ async fn delete(journal: &Journal, names: Vec<String>, json: bool) -> Result<()>
     for name in indexmap::IndexSet::<_>::from_iter(names) {
         match journal.delete(&name, None).await {
             Ok(()) => deleted.push(name),
-            failure => outcome = outcome.and(failure),
+            // The last failure is the command's own.
+            failure => {
+                if let Err(earlier) = mem::replace(&mut outcome, failure) {
+                    print_error(&text::one_line(&format!("error: {earlier:#}")));
+                }
+            }
         }
     }
     if outcome.is_ok() || !deleted.is_empty() {

@@ -29,6 +29,7 @@ fn threads_are_listed_exported_deleted_and_pruned(project: Project) {
     );
     assert_eq!((&threads[0]["calls"], &threads[0]["tokens"]), (&json!(1), &json!(220)));
     project.run(&["threads"]).exits(0).says("What is left?");
+    project.run(&["threads", "--all"]).exits(0).says("audit_only");
     let exported = project.run(&["threads", "export", "old"]).says("9007199254740993").json();
     assert_eq!(exported["thread"], threads[2]);
 
@@ -39,9 +40,10 @@ fn threads_are_listed_exported_deleted_and_pruned(project: Project) {
         .says("delete 2 threads");
     project.run(&["threads", "prune", "--older-than", cutoff]).exits(0).says("Deleted 2 threads");
     project
-        .run(&["threads", "delete", "old", "new"])
+        .run(&["threads", "delete", "old", "new", "other"])
         .exits(2)
         .says("no thread `old`")
+        .says("no thread `other`")
         .says("Deleted 1");
     assert_eq!(column(&list(&project, &["--all"]), "name"), "middle");
     assert_eq!(column(&audit(&project, &[]), "thread"), "middle");
@@ -70,6 +72,17 @@ fn a_timeline_nests_calls_in_programs(project: Project) {
         let ran = project.run(&[&["threads", "show", "t"], flags].concat()).exits(0);
         ran.says("counter").says("approved").says("100 tokens in, 10 out").says("seven");
     }
+}
+
+#[test]
+fn an_export_does_not_overwrite_the_state() {
+    let (project, service) =
+        (crate::support::probe(""), Service::answering(|_| [say("done")].into()));
+    service.run(&project, &["run", "--thread", "t", "--state", "s.db", "Hello"]).exits(0);
+    let export = |to| project.run(&["threads", "export", "t", "--state", "s.db", "-o", to]);
+
+    export("./s.db").exits(2).says("is the state file");
+    export("s.json").exits(0);
 }
 
 #[test]

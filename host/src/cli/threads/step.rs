@@ -82,7 +82,13 @@ impl Step {
 
     pub fn gave(&mut self, outcome: &Outcome) {
         self.output = Some(match outcome {
-            Ok(output) => output.split_images().0.into(),
+            Ok(output) => {
+                let (text, images) = output.split_images();
+                if !images.is_empty() {
+                    self.notes.push(format::count(images.len() as u64, "image"));
+                }
+                text.into()
+            }
             Err(failure) => failure.error.clone(),
         });
     }
