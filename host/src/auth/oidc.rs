@@ -1,6 +1,9 @@
 //! Bearer tokens from an Entra or OpenID Connect issuer.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::{
@@ -28,9 +31,9 @@ pub(super) struct Issuer {
     config: OidcConfig,
     network: Network,
     keys_url: Url,
-    keys: RwLock<SigningKeys>,
+    keys: Arc<RwLock<SigningKeys>>,
     /// When keys were last fetched again. Its holder is the one who fetches.
-    last_try: tokio::sync::Mutex<Option<Instant>>,
+    last_try: Arc<tokio::sync::Mutex<Option<Instant>>>,
 }
 
 struct SigningKeys {
@@ -52,7 +55,13 @@ impl Issuer {
             usage(cause, "check `issuer` and `jwks_url` under `[serve.oidc]`")
         })?;
         let (config, network) = (config.clone(), network.clone());
-        Ok(Self { config, network, keys_url, keys: keys.into(), last_try: None.into() })
+        Ok(Self {
+            config,
+            network,
+            keys_url,
+            keys: Arc::new(keys.into()),
+            last_try: Arc::default(),
+        })
     }
 
     /// The caller that a valid token names.
@@ -84,15 +93,22 @@ impl Issuer {
 
     /// While the issuer cannot be reached, the keys that it last gave stay in use.
     async fn fetch_again(&self) {
-        let mut last_try = self.last_try.lock().await;
+        let mut last_try = self.last_try.clone().lock_owned().await;
         if last_try.is_some_and(|at| at.elapsed() < LEAST_BETWEEN_FETCHES) {
             return;
         }
-        match fetch_keys(&self.keys_url, &self.network).await {
-            Ok(keys) => *self.keys.write() = keys,
-            Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot get signing keys"),
-        }
-        *last_try = Some(Instant::now());
+        let (url, network, keys) = (self.keys_url.clone(), self.network.clone(), self.keys.clone());
+        // In a task, so that a caller who hangs up neither wastes the fetch nor earns another.
+        let fetching = tokio::spawn(async move {
+            match fetch_keys(&url, &network).await {
+                Ok(fetched) => *keys.write() = fetched,
+                Err(error) => {
+                    tracing::warn!(error = format!("{error:#}"), "cannot get signing keys")
+                }
+            }
+            *last_try = Some(Instant::now());
+        });
+        _ = fetching.await;
     }
 }
 

@@ -1,5 +1,7 @@
 //! Who may call, and what each caller can see.
 
+use std::time::Duration;
+
 use axum::{Json, Router, extract::Request, routing::get};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
@@ -130,4 +132,30 @@ async fn a_token_is_checked_against_issuer_audience_time_and_keys() {
     for forger in [signer(&stranger), symmetric("published", b"shared"), symmetric("one", point)] {
         assert_eq!(status(&forger, "sub", json!("cat")).await, 401);
     }
+}
+
+#[tokio::test]
+async fn callers_who_hang_up_do_not_each_get_the_keys_fetched() {
+    let zeros = BASE64_URL_SAFE_NO_PAD.encode([0; 32]);
+    let keys =
+        json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "one", "x": zeros, "y": zeros}]});
+    let slowly = async move || {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        Json(keys)
+    };
+    let issuer = Web::start(Router::new().route("/keys", get(slowly)));
+    let url = issuer.url("/keys");
+    let oidc = format!("oidc = {{ issuer = '{url}', audience = 'a', jwks_url = '{url}' }}");
+    let (project, service) = (project("", &oidc), programmer());
+    let server = Server::start(&project, &service);
+    let header = Header { kid: Some("unknown".into()), ..Header::default() };
+    let token = jsonwebtoken::encode(&header, &json!({}), &EncodingKey::from_secret(b"k")).unwrap();
+    let request = || server.request(Method::POST, "/v1/tools/echo").bearer_auth(&token);
+
+    for _ in 0..3 {
+        _ = request().timeout(Duration::from_millis(100)).send().await;
+    }
+
+    assert_eq!(answer(request()).await.0, 401);
+    assert_eq!(issuer.seen().len(), 2);
 }
