@@ -86,7 +86,7 @@ fn check_tool_names(host: &Host, test: &Test) -> Result<()> {
     let is_known = |name: &str| {
         host.dispatcher.catalog.get(name).is_some()
             || [program::TOOL_NAME, search::TOOL_NAME].contains(&name)
-            || model.tools.iter().any(|tool| tool.kind.starts_with(name))
+            || model.tools.iter().any(|tool| logged_name(&tool.kind) == name)
             // What a stored agent or the service's MCP servers offer cannot be seen from here.
             || model.agent.is_some()
             || name.contains('.') && !model.tools.is_empty()
@@ -97,6 +97,12 @@ fn check_tool_names(host: &Host, test: &Test) -> Result<()> {
         None => "load its plugin with --tools or --config".into(),
     };
     Err(usage(format!("test `{}` names `{name}`, and there is no such tool", test.id), cure))
+}
+
+/// The calls of `web_search_preview_2025_03_11` are those of `web_search`.
+fn logged_name(kind: &str) -> &str {
+    let undated = kind.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    undated.trim_end_matches("_preview").trim_end_matches("_use")
 }
 
 impl<'a> Verdict<'a> {
