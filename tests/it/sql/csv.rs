@@ -69,6 +69,10 @@ fn every_way_of_saving_a_table_gives_the_same_table() {
         format!("{HEADER},,EUR\n{ROWS}"),
         format!("{clean}Total,,1227.5\n"),
         format!("{clean},,1227.5\n"),
+        format!("{clean}Total,2 days,1227.5\n"),
+        format!("{clean}All,Total,1227.5\n"),
+        format!("{clean}ИТОГО\u{a0}:,,1227.5\n"),
+        format!("{clean}\u{feff}{}", HEADER.to_uppercase()),
         format!("{HEADER}Total,,1227.5\n{ROWS}"),
         format!("{clean}\nSource: the ledger\n"),
         format!("{HEADER}{}", ROWS.replacen('\n', &format!("\n{HEADER}"), 1)),
@@ -200,6 +204,54 @@ fn text_among_numbers_is_never_summed_as_zero() {
 }
 
 #[test]
+fn text_is_summed_only_once_it_is_converted() {
+    for cells in [["CA$1,200", "CA$300"], ["+1,500", "+100"], ["1,200", "050"], ["7:30", "TBD"]] {
+        let data = column(&cells);
+        assert_holds(data.error("t.csv", "SELECT sum(2 * t.x) FROM t"), cells[0]);
+    }
+    let query = "SELECT sum(length(x)), sum(CASE x WHEN 'ab' THEN 1 END), sum(x > 'ab') FROM t";
+    assert_eq!(column(&["ab", "cde"]).rows("t.csv", query), json!([[5, 1, 1]]));
+    assert_eq!(column(&["007", "3"]).rows("t.csv", "SELECT sum(x) FROM t"), json!([[10]]));
+}
+
+#[test]
+fn a_sum_is_not_refused_for_a_text_column_of_a_like_name() {
+    let data = table("ship,ship cost,tip\nAir,5,no\n").file("ship.csv", "ship,tip\nAir,2\n");
+    for query in [
+        r#"SELECT sum("ship cost") FROM t GROUP BY ship -- it's sum(ship)"#,
+        "SELECT sum(ship.tip) + 3 FROM t JOIN ship USING (ship) WHERE t.tip = 'no'",
+        "SELECT sum(ship) + 4 FROM (SELECT count(ship) AS ship FROM t)",
+    ] {
+        assert_eq!(data.rows(".", query), json!([[5]]));
+    }
+    assert_holds(data.error(".", "SELECT avg([Ship]) FROM t"), "`ship` is text");
+}
+
+#[test]
+fn a_reading_that_may_mislead_is_said_with_every_result() {
+    for (contents, note) in [
+        ("a,x\nr,100\nr,20\nr,1O\n", r#"compares as such, since it has "1O" on line 4"#),
+        ("a,x\nr,31-01-24\n", "may hold dates"),
+        ("a,x\nr,Jan-24\n", "may hold dates"),
+        ("a\tx\nr\t1.234\nr\t900\n", "points read as decimal marks"),
+        ("a,x\nr,1.234 €\n", "points read as decimal marks"),
+        ("a,x,y\nr,1,4\ns,2,4\nTotal sales,3,4\n", "read as data, not as totals"),
+        ("Account,12345\n\na,x\nr,1\n", "above the header, and left out"),
+        ("Sales,,May\nregion,rep,city\nN,Ann,Rome\n", r#""header_line": 2"#),
+    ] {
+        assert_holds(table(contents).query("t.csv", ALL)["notes"][0].as_str().expect(note), note);
+    }
+}
+
+#[test]
+fn settings_for_a_table_that_is_not_there_are_refused() {
+    let (data, settings) = (table("a,x\nr,1\n"), json!({ "keep_totals": true }));
+    let read = |name: &str| data.query_with("t.csv", ALL, json!({ "read_as": { name: settings } }));
+    assert_holds(read("typo"), "names no table: typo. The tables are: t");
+    assert_eq!(read("T.csv")["rows"], json!([["r", 1]]));
+}
+
+#[test]
 fn data_that_looks_like_a_total_or_a_title_is_kept() {
     let count = |contents| table(contents).rows("t.csv", "SELECT count(*) FROM t")[0][0].clone();
     assert_eq!(count("firm,sales\nShell,5\nTotal,7\nBP,3\nTotal Wine,4\n"), 4);
@@ -208,6 +260,14 @@ fn data_that_looks_like_a_total_or_a_title_is_kept() {
     assert_eq!(count("1,Ann,2.5\n2,Bo,3.5\n"), 2);
     assert_eq!(count("amount\n12,5\n13,5\n"), 2);
     assert_eq!(count("a,b\n"), 0);
+    assert_eq!(count("name,n,,\nA,1,,\nB,2,,\nC,3,late,Al\nD,4,,\n"), 4);
+    assert_eq!(count("name,n\nA,1\nB,2\n\nC,n/a\nD,6\n"), 4);
+    assert_eq!(count("name,n\nA,1\nB,2\n\nname,n\nC,5\n"), 3);
+    assert_eq!(count("id,firm,sales\n1,Shell,380\n2,BP,240\n3,Total,260\n"), 3);
+    assert_eq!(count("id,dish,n,price\nA,Roll,1,4\nB,Tea,1,2\nC,Dim Sum,2,9\n"), 3);
+    assert_eq!(count("in,item,n\nEUR,a,1\nEUR,b,2\nEUR,Subtotal,3\nEUR,c,5\nEUR,Total,8\n"), 3);
+    assert_eq!(count("Report,Q1\nOwner,Bob\n\nProduct,NA,EMEA\nx,1,2\n"), 1);
+    assert_eq!(count("Name:,City:\nAnn,Rome\nBob,Oslo\n"), 2);
 }
 
 #[test]

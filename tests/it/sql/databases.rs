@@ -179,3 +179,19 @@ fn full_text_search_statistics_and_the_clock_work() {
     assert_eq!(data.rows("shop.db", query), json!([[3.25, 2.0, 1]]));
     assert_eq!(data.rows("shop.db", "PRAGMA table_info(Customer)")[1][1], "name");
 }
+
+#[test]
+fn a_blob_can_be_passed_back_but_a_list_and_summed_text_do_not_pass_in_silence() {
+    let data = Data::new();
+    data.database("d.db", "CREATE TABLE t (id, n TEXT); INSERT INTO t VALUES (x'00ff', '1,200')");
+    let with = |query, value| data.query_with("d.db", query, json!({ "params": [value] }));
+
+    let id = data.rows("d.db", "SELECT id FROM t")[0][0].clone();
+    assert_eq!(with("SELECT n FROM t WHERE id = ?", id)["rows"], json!([["1,200"]]));
+    assert_holds(with("SELECT 1 IN (?)", json!([1, 2])), "json_each");
+    assert_eq!(
+        with("SELECT 1 IN (SELECT value FROM json_each(?))", json!([1]))["rows"],
+        json!([[1]])
+    );
+    assert_holds(&data.query("d.db", "SELECT sum(n) FROM t")["notes"], "`n` is text");
+}

@@ -53,6 +53,14 @@ fn every_name_in_the_schema_works_in_quotes() {
 }
 
 #[test]
+fn a_database_may_be_named_as_sqlites_own_schema() {
+    let data = Data::new().file("items.csv", "n\n99\n");
+    data.database("main.db", "CREATE TABLE items (n); INSERT INTO items VALUES (7)");
+    assert_holds(data.schema("."), "main_db.items");
+    assert_eq!(data.rows(".", "SELECT n FROM main_db.items"), json!([[7]]));
+}
+
+#[test]
 fn a_bare_name_means_the_same_table_whatever_else_the_query_names() {
     let data = mixed();
     let query = "SELECT a.amount, sum(b.amount) FROM crm.sales a, sales b";

@@ -1,8 +1,8 @@
 //! Writes small xlsx files: just the parts that a reader needs, in an uncompressed zip.
 
 const STYLES: &str = r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
-<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="164"/></cellXfs>
-</styleSheet>"#;
+<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="164"/>
+<xf numFmtId="9"/></cellXfs></styleSheet>"#;
 const RELATION: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 
 #[derive(Default)]
@@ -12,8 +12,8 @@ pub struct Workbook {
 }
 
 impl Workbook {
-    /// Cells are parted by `|`. A number may be shown as `date:`, `time:` or `zip:`; `'` makes it
-    /// text; and `=` starts a formula with no saved value.
+    /// Cells are parted by `|`. A number may be shown as `date:`, `time:`, `zip:` or `percent:`; `'`
+    /// makes it text; `=` starts a formula with no saved value, and `0=` one that is saved as 0.
     pub fn sheet(mut self, name: &str, rows: &[&str]) -> Self {
         let mut xml = String::new();
         for (line, row) in (1..).zip(rows) {
@@ -61,11 +61,11 @@ impl Workbook {
 
 fn cell(at: &str, text: &str) -> String {
     let styled = (1..)
-        .zip(["date:", "time:", "zip:"])
+        .zip(["date:", "time:", "zip:", "percent:"])
         .find_map(|(style, prefix)| Some((style, text.strip_prefix(prefix)?)));
     let (style, value) = styled.unwrap_or((0, text));
-    if let Some(formula) = text.strip_prefix('=') {
-        format!(r#"<c r="{at}"><f>{formula}</f><v></v></c>"#)
+    if let Some((saved, formula)) = text.split_once('=') {
+        format!(r#"<c r="{at}"><f>{formula}</f><v>{saved}</v></c>"#)
     } else if value.parse::<f64>().is_ok() {
         format!(r#"<c r="{at}" s="{style}"><v>{value}</v></c>"#)
     } else {

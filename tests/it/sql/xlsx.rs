@@ -60,6 +60,32 @@ fn a_formula_without_a_value_is_not_taken_for_an_empty_cell() {
 }
 
 #[test]
+fn a_formula_far_down_is_found_and_costs_no_other_cell_its_format() {
+    let mut rows = vec!["zip:1234|1"; 1100];
+    (rows[0], rows[1099]) = ("zip|n", "zip:1234|=B2");
+    let data = book(&rows);
+    assert_eq!(data.rows("book.xlsx", "SELECT DISTINCT zip FROM t"), json!([["01234"]]));
+    assert_holds(data.error("book.xlsx", "SELECT n FROM t"), "line 1100");
+}
+
+#[test]
+fn a_percentage_is_its_fraction_and_is_not_mixed_with_one_in_text() {
+    let data = book(&["rate|mixed", "percent:0.07|percent:0.07", "0.3|'30%"]);
+    let answer = data.query("book.xlsx", "SELECT rate FROM t");
+    assert_eq!(answer["rows"], json!([[0.07], [0.3]]));
+    assert_holds(&answer["notes"], "shows in per cent");
+    assert_holds(data.error("book.xlsx", "SELECT mixed FROM t"), "both as text and as fractions");
+}
+
+#[test]
+fn a_merged_number_and_formulas_that_are_all_zero_are_said() {
+    let sheet = Workbook::default().sheet("t", &["id|n", "1001|0=1+1", "|0=2+2"]).merge("A2:A3");
+    let answer = Data::new().file("book.xlsx", sheet.bytes()).query("book.xlsx", "SELECT * FROM t");
+    assert_holds(&answer["notes"], "every formula is 0");
+    assert_holds(&answer["notes"], "merged over rows");
+}
+
+#[test]
 fn an_older_format_is_refused_with_the_cure() {
     let data = Data::new().file("old.xls", [0xd0, 0xcf, 0x11, 0xe0]);
     assert_holds(data.error("old.xls", "SELECT * FROM old"), "save it as .xlsx or .csv");

@@ -7,6 +7,7 @@ mod rows;
 mod schema;
 mod snapshot;
 mod source;
+mod sums;
 mod table;
 mod value;
 mod vfs;
@@ -40,7 +41,9 @@ fn sql_schema(
 ) -> ptc_tool::Result<Schema> {
     let path = folders::find(source)?;
     let (filter, read_as) = (filter.unwrap_or_default(), read_as.unwrap_or_default());
-    Ok(consistently(|| schema::describe(&Source::open(&path)?, &filter, &read_as))?)
+    Ok(consistently(|| {
+        schema::describe(&Source::open(&path)?.knowing(&read_as)?, &filter, &read_as)
+    })?)
 }
 
 /// Runs one read-only SQLite SELECT. A CSV file is a table named by its stem, and a workbook has a
@@ -62,5 +65,8 @@ fn sql_query(
     let path = folders::find(source)?;
     let params = params.unwrap_or(Parameters::Listed(Vec::new()));
     let (max_rows, read_as) = (max_rows.unwrap_or(DEFAULT_MAX_ROWS), read_as.unwrap_or_default());
-    Ok(consistently(|| Query::new(query, &Source::open(&path)?, &read_as)?.run(&params, max_rows))?)
+    Ok(consistently(|| {
+        let source = Source::open(&path)?.knowing(&read_as)?;
+        Query::new(query, &source, &read_as)?.run(&params, max_rows)
+    })?)
 }

@@ -21,21 +21,11 @@ pub fn quote(name: &str) -> String {
 
 /// Whether `sql` may name it. It errs towards yes, as for a word in a string or a comment.
 pub fn mentions(sql: &str, name: &str) -> bool {
-    !after_mentions(sql, name).is_empty()
-}
-
-/// The next few characters, in lower case, after each place where `sql` may name it.
-pub fn after_mentions(sql: &str, name: &str) -> Vec<String> {
     let (sql, name) = (key(sql), key(name));
-    if name.contains(['"', '\'', '`']) {
-        return vec![String::new()];
-    }
-    let places = sql.match_indices(&name).filter(|(start, _)| !sql[..*start].ends_with(is_in_word));
-    let rests = places.map(|(start, _)| &sql[start + name.len()..]);
-    rests
-        .filter(|rest| !rest.starts_with(is_in_word))
-        .map(|rest| shorten(rest, 16).into())
-        .collect()
+    let stands_alone = |(start, _): (usize, _)| {
+        !sql[..start].ends_with(is_in_word) && !sql[start + name.len()..].starts_with(is_in_word)
+    };
+    name.contains(['"', '\'', '`']) || sql.match_indices(&name).any(stands_alone)
 }
 
 pub fn is_in_word(c: char) -> bool {

@@ -8,10 +8,11 @@ use std::collections::HashSet;
 
 use crate::{
     Result,
-    engine::{Engine, explain},
-    names::{after_mentions, is_in_word, key, list, mentions, quote, shorten},
+    engine::{Engine, Seen, explain},
+    names::{key, list, mentions, quote, shorten},
     rows::{Answer, Parameters},
     source::{Found, Kind, Source},
+    sums::{Summed, summed},
     table::{Column, ReadAs, Survey, Table, proceed_if},
 };
 
@@ -51,7 +52,9 @@ impl<'a> Query<'a> {
     }
 
     pub fn run(mut self, parameters: &Parameters, max_rows: usize) -> Result<Answer> {
-        while let Err(error) = self.engine.guarded(self.sql, |mut it| parameters.bind(&mut it)) {
+        while let Err(error) =
+            self.engine.guarded(self.sql, |mut it| parameters.bind(self.sql, &mut it))
+        {
             match error.strip_prefix("no such table: ") {
                 Some(name) => self.bring_in(name.strip_prefix("main.").unwrap_or(name))?,
                 None => return Err(self.with_columns(error)),
@@ -69,10 +72,11 @@ impl<'a> Query<'a> {
         for declared in &self.declared {
             let is_read = |column: &str| seen.reads.contains(&(key(&declared.name), key(column)));
             let place = declared.found.place();
-            let survey = self.load(declared, |column| needs_all || is_read(column));
+            let survey = self.load(declared, &seen, |column| needs_all || is_read(column));
             let warnings = survey.map_err(|error| format!("{place}: {error}"))?.remarks.warnings;
             notes.extend(warnings.iter().map(|warning| format!("{place}: {warning}")));
         }
+        notes.extend(self.summed_text(&seen));
         let tables: HashSet<_> = seen.reads.iter().map(|(table, _)| table).collect();
         if self.source.database().is_some() {
             let joins = tables.len() > 1 || mentions(self.sql, "join");
@@ -81,9 +85,24 @@ impl<'a> Query<'a> {
         }
         self.engine.execute("PRAGMA query_only = ON")?;
         self.engine.guarded(self.sql, |mut statement| {
-            parameters.bind(&mut statement)?;
+            parameters.bind(self.sql, &mut statement)?;
             Answer::collect(&mut statement, max_rows, notes)
         })
+    }
+
+    /// A database's cells have not been looked at, so this only warns.
+    fn summed_text(&self, seen: &Seen) -> Vec<String> {
+        let sql = "SELECT name FROM pragma_table_xinfo(?1) \
+                   WHERE lower(name) = ?2 AND (type LIKE '%text%' OR type LIKE '%char%')";
+        let is_stored = |table: &str| self.declared.iter().all(|it| key(&it.name) != table);
+        let reads = seen.reads.iter().filter(|(table, column)| {
+            is_stored(table) && summed(self.sql, column) == Some(Summed::AsItIs)
+        });
+        let texts = reads.flat_map(|(table, column)| {
+            self.engine.collect(sql, (table, column), |row| row.get(0)).unwrap_or_default()
+        });
+        let warning = |name: String| format!("`{name}` is text, and a sum counts `1,200` as 1");
+        texts.map(warning).collect()
     }
 
     /// Gives a meaning to a name that SQLite does not know. It reports `a.b` and `"a.b"` alike.
@@ -140,7 +159,9 @@ impl<'a> Query<'a> {
         }
         let is_database = found.file.kind == Kind::Database;
         let path = if is_database { found.file.path.to_string_lossy() } else { "".into() };
-        self.engine.connection.execute("ATTACH ?1 AS ?2", (path, schema)).map_err(explain)?;
+        self.engine.connection.execute("ATTACH ?1 AS ?2", (path, schema)).map_err(|error| {
+            format!("{}: {}; give that file itself as `source`", found.file.name, explain(error))
+        })?;
         for member in found.file.members()? {
             if mentions(self.sql, member) && !self.settled.contains(&key(member)) {
                 let (view, missing) = (quote(member), quote(&format!("{STAND_IN}{member}")));
@@ -163,11 +184,22 @@ impl<'a> Query<'a> {
     }
 
     /// Columns that are not wanted are left out, so reading one is an error and never a NULL.
-    fn load(&self, declared: &Declared<'_>, wanted: impl Fn(&str) -> bool) -> Result<Survey> {
+    fn load(
+        &self,
+        declared: &Declared<'_>,
+        seen: &Seen,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Survey> {
         let survey = declared.table.survey(wanted)?;
         for column in &survey.columns {
-            let unsummable = column.unsummable.as_ref().filter(|_| sums(self.sql, &column.name));
-            if let Some(reason) = column.ambiguity.as_ref().or(unsummable) {
+            let has_wrong_sum = column.unsummable.is_some() || column.not_numbers.is_some();
+            let summed = has_wrong_sum.then(|| summed(self.sql, &column.name)).flatten();
+            let unsummable = column.unsummable.as_ref().filter(|_| summed.is_some());
+            let is_this_one =
+                || seen.reads.iter().filter(|it| it.1 == key(&column.name)).count() < 2;
+            let text = column.not_numbers.as_ref();
+            let text = text.filter(|_| summed == Some(Summed::AsItIs) && is_this_one());
+            if let Some(reason) = column.ambiguity.as_ref().or(unsummable).or(text) {
                 return Err(reason.clone());
             }
         }
@@ -212,27 +244,4 @@ impl<'a> Query<'a> {
         }
         error
     }
-}
-
-/// Whether `column` stands inside a sum or an average, which count any text as zero.
-fn sums(sql: &str, column: &str) -> bool {
-    let sql = sql.to_ascii_lowercase();
-    sql.match_indices('(').any(|(open, _)| {
-        let function = sql[..open].trim_end().rsplit(|c| !is_in_word(c)).next();
-        let mut depth = 0;
-        let mut inside = sql[open..].split_inclusive(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth == 0
-        });
-        matches!(function, Some("sum" | "avg" | "total"))
-            && inside.next().is_some_and(|arguments| {
-                after_mentions(arguments, column).iter().any(|rest| !compares(rest))
-            })
-    })
-}
-
-/// Whether what follows a name compares it, as in `sum(size = '64 GB')`.
-fn compares(rest: &str) -> bool {
-    let rest = rest.trim_start_matches(['"', '`', ']']).trim_start();
-    ["=", "!=", "<>", "like ", "in ", "in(", "is ", "not "].iter().any(|it| rest.starts_with(it))
 }

@@ -25,7 +25,7 @@ pub enum Parameters {
 
 impl Parameters {
     /// Every parameter must be given, as SQLite would take a missing one for NULL.
-    pub fn bind(&self, statement: &mut Statement<'_>) -> Result<()> {
+    pub fn bind(&self, sql: &str, statement: &mut Statement<'_>) -> Result<()> {
         let count = statement.parameter_count();
         if let Self::Listed(values) = self
             && values.len() != count
@@ -42,6 +42,12 @@ impl Parameters {
                 }
                 (Self::Named(_), None) => return Err("for `?`, `params` must be an array".into()),
             };
+            if value.is_array() && !sql.to_ascii_lowercase().contains("json") && !sql.contains("->")
+            {
+                return Err(
+                    "a list would be one text; write `IN (SELECT value FROM json_each(?))`".into(),
+                );
+            }
             statement.raw_bind_parameter(slot, to_sql(value)).map_err(explain)?;
         }
         Ok(())
@@ -52,12 +58,18 @@ fn to_sql(value: &Value) -> Sql {
     match (value, value.as_i64(), value.as_f64()) {
         (Value::Null, ..) => Sql::Null,
         (Value::Bool(truth), ..) => Sql::Integer((*truth).into()),
-        (Value::String(text), ..) => Sql::Text(text.clone()),
+        (Value::String(text), ..) => blob(text).map_or_else(|| Sql::Text(text.clone()), Sql::Blob),
         (_, Some(whole), _) => Sql::Integer(whole),
         (_, _, Some(real)) if !value.is_u64() => Sql::Real(real),
         // An array or an object, for `json_each`; or an id too long to be an integer.
         _ => Sql::Text(value.to_string()),
     }
+}
+
+/// As [`to_json`] spells one.
+fn blob(text: &str) -> Option<Vec<u8>> {
+    let hex = text.strip_prefix("x'")?.strip_suffix('\'')?;
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect()
 }
 
 /// What JSON cannot hold is spelt as in SQL: `x'00ff'`, `Inf`.

@@ -76,7 +76,11 @@ impl DataFile {
     fn new(path: PathBuf, kind: Kind) -> Self {
         let text =
             |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into();
-        let (name, stem) = (text(path.file_name()), text(path.file_stem()));
+        let (name, mut stem): (String, String) = (text(path.file_name()), text(path.file_stem()));
+        // SQLite has schemas of its own by these names.
+        if kind == Kind::Database && matches!(&*key(&stem), "main" | "temp") {
+            stem = name.replace('.', "_");
+        }
         Self { path, name, stem, kind, members: OnceCell::new() }
     }
 
@@ -161,6 +165,20 @@ impl Source {
     pub fn database(&self) -> Option<&Path> {
         let file = self.files.first().filter(|_| !self.is_folder)?;
         (file.kind == Kind::Database).then_some(&file.path)
+    }
+
+    /// Fails if `read_as` has settings that would apply to nothing.
+    pub fn knowing(self, read_as: &ReadAs) -> Result<Self> {
+        let is_unknown = |name: &&String| {
+            self.named(name).next().is_none()
+                && matches!((self.find(name), self.find_qualified(name)), (Ok(None), Ok(None)))
+        };
+        match read_as.keys().find(is_unknown) {
+            Some(name) => {
+                Err(format!("`read_as` names no table: {name:.200}. {}", self.list_tables(name)))
+            }
+            None => Ok(self),
+        }
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &DataFile> {

@@ -16,7 +16,7 @@ use crate::{
     names::key,
     value::{
         boolean,
-        date::{Date, DateOrder, is_iso},
+        date::{Date, DateOrder, is_iso, resembles_date},
         is_missing,
         number::{DecimalMark, Number},
     },
@@ -24,6 +24,9 @@ use crate::{
 
 /// The declared type of a column of true and false, and the name of its collation.
 pub const BOOLEAN: &str = "BOOLEAN_TEXT";
+
+/// Nobody takes so long a code for a quantity.
+const TELEPHONE_DIGITS: usize = 9;
 
 /// What the rest of the file says about the conventions that it follows.
 pub struct Hints {
@@ -61,6 +64,8 @@ pub struct Column {
     pub ambiguity: Option<String>,
     /// Why a sum over it would be wrong, and the cure.
     pub unsummable: Option<String>,
+    /// The same for plain text, which a sum may still hold inside a function or a comparison.
+    pub not_numbers: Option<String>,
 }
 
 impl Column {
@@ -89,6 +94,18 @@ impl Column {
             Ok(())
         };
         column.ambiguity = decided.err().map(|reason| format!("`{name}` {reason}"));
+        let example = &seen.unplain;
+        if matches!(column.reading, Reading::Text | Reading::Date { .. }) && example.any() {
+            let cure = column.cure(format, "number_columns");
+            column.not_numbers = Some(format!(
+                "`{name}` is text, such as {example}, so its sum would be wrong. Convert it inside \
+                 the sum, or for NULL where there is no number, {cure}"
+            ));
+        }
+        let is_open = column.ambiguity.is_none() && !is_in(&format.settings.text_columns);
+        if column.reading == Reading::Text && is_open && resembles_date(&example.text) {
+            column.warn(format!("may hold dates, but is text and sorts as such: {example}"));
+        }
         if column.reading != Reading::Text && seen.missing.any() {
             column.warn(format!("has NULL for {}", seen.missing));
         }
@@ -120,6 +137,16 @@ impl Column {
         let real = numbers.has_fractions;
         self.reading = Reading::Number { mark, real, forced };
 
+        let fractions = &seen.shown_in_per_cent;
+        if fractions.any() && seen.unit == "%" {
+            let cure = self.cure(format, "text_columns");
+            return Err(format!(
+                "has percentages both as text and as fractions ({fractions}). To see them as they \
+                 are, {cure}"
+            ));
+        } else if fractions.any() {
+            self.warn(format!("has fractions that the sheet shows in per cent: {fractions}"));
+        }
         if !seen.unit.is_empty() && !seen.other_units.any() {
             self.warn(format!("is in {}", seen.unit));
         }
@@ -161,10 +188,18 @@ impl Column {
                 self.remarks.notes.push(format!("`{}` {reason}", self.name));
             }
         } else {
-            let has_codes = numbers.may_be_codes.any()
-                || numbers.dialled == numbers.count
-                || (numbers.strays.any() && !numbers.has_wordy_strays);
-            return has_codes && !is_quantity;
+            let has_coded_strays = numbers.strays.any() && !numbers.has_wordy_strays;
+            let has_codes =
+                numbers.may_be_codes.any() || numbers.dialled == numbers.count || has_coded_strays;
+            if !has_codes || is_quantity {
+                return false;
+            }
+            let code = if has_coded_strays { &numbers.strays } else { &numbers.may_be_codes };
+            if (1..TELEPHONE_DIGITS).contains(&code.text.len()) {
+                self.warn(format!(
+                    "is text, and compares as such, since it has {code}. For numbers, {as_numbers}"
+                ));
+            }
         }
         true
     }
@@ -193,7 +228,16 @@ impl Column {
                 return Ok(DecimalMark::Point);
             }
             (None, Some(b';'), _) | (None, _, true) => {}
-            (None, _, false) => return Ok(DecimalMark::Point),
+            // Few prices have three decimals.
+            (None, Some(b','), false) if matches!(seen.unit.as_str(), "" | "%") => {
+                return Ok(DecimalMark::Point);
+            }
+            (None, _, false) => {
+                self.warn(format!(
+                    "has points read as decimal marks ({example}); if not, {other_way}"
+                ));
+                return Ok(DecimalMark::Point);
+            }
         }
         Err(format!(
             "has {example}, which may be a fraction or thousands. If the decimal mark is a comma, \

@@ -42,8 +42,16 @@ impl Layout {
         };
         let mut titles = Tally::default();
         head[..start].iter().for_each(|row| titles.add(row.line, row.first().text));
-        if titles.any() {
-            remarks.notes.push(format!("above the header, and left out: {titles}"));
+        let left_out = format!("above the header, and left out: {titles}");
+        let may_be_data = |row: &&Row| {
+            let is_set_off = head[start].after_gap && filled(row) < filled(&head[start]);
+            filled(row) > 1 && !is_set_off && !row.first().text.ends_with(':')
+        };
+        if let Some(row) = head[..start].iter().find(may_be_data) {
+            let cure = format.cure("header_line", &row.line.to_string());
+            remarks.warnings.push(format!("{left_out}; if some of it is data, {cure}"));
+        } else if titles.any() {
+            remarks.notes.push(left_out);
         }
         if !has_header && format.settings.header_line.is_none() {
             let cure = format.cure("header_line", &head[start].line.to_string());
@@ -66,6 +74,15 @@ impl Layout {
                 remarks.warnings.push(format!("line {} is taken as units ({units})", below.line));
             }
             (data, first_line) = (rest, below.line + 1);
+        }
+
+        if let (Some(names), [below, ..], None) = (header, data, format.settings.header_line)
+            && all_labels(below)
+            && below.filled().any(|(place, _)| place > 0 && names.cell(place).is_empty())
+        {
+            let cure = format.cure("header_line", &below.line.to_string());
+            let doubt = format!("line {} is taken as the header, though it has gaps", names.line);
+            remarks.warnings.push(format!("{doubt}; if it is a title, {cure}"));
         }
 
         let rows = || header.into_iter().chain(data);
@@ -95,7 +112,8 @@ fn find_start(head: &[Row]) -> (usize, bool) {
     let is_title = |index: usize| {
         let (row, count) = (&head[index], filled(&head[index]));
         let text = row.first().text;
-        let is_remark = text.starts_with("```") || text.starts_with("# ") || text.ends_with(':');
+        let is_field = text.ends_with(':') && !row.cell(1).text.ends_with(':');
+        let is_remark = text.starts_with("```") || text.starts_with("# ") || is_field;
         let stands_apart = head.get(index + 1).is_some_and(|next| next.after_gap);
         // A data frame leaves only its index column unnamed.
         let is_frame = row.cell(0).is_empty() && count + 1 == full && !is_header(index + 1);
@@ -105,9 +123,19 @@ fn find_start(head: &[Row]) -> (usize, bool) {
     };
     // Details in two columns look like rows of the table, and only a gap parts them from it.
     let are_details = |rows: &[Row]| rows.iter().all(|row| filled(row) <= 2);
-    let after_details =
-        (1..10).find(|i| is_header(*i) && head[*i].after_gap && are_details(&head[..*i]));
-    let start = after_details.or_else(|| (0..head.len()).find(|i| !is_title(*i))).unwrap_or(0);
+    let goes_on = |row: &Row| row.repeats(&head[0]) || (full == 2 && is_missing(row.cell(1).text));
+    let after_details = (1..10).find(|i| {
+        is_header(*i) && head[*i].after_gap && are_details(&head[..*i]) && !goes_on(&head[*i])
+    });
+    let mut start = after_details.or_else(|| (0..head.len()).find(|i| !is_title(*i))).unwrap_or(0);
+    // A remark beside one row makes those above it look as narrow as titles.
+    let is_record = |index: usize| {
+        let row = &head[index];
+        filled(row) > 1 && !all_labels(row) && is_data(row, head.get(index + 1))
+    };
+    while start > 0 && is_record(start - 1) && is_data(&head[start], head.get(start + 1)) {
+        start -= 1;
+    }
     match start.checked_sub(1) {
         _ if !is_data(&head[start], head.get(start + 1)) => (start, true),
         Some(above) if filled(&head[above]) >= full.min(2) => (above, true),

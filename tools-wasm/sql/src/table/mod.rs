@@ -99,8 +99,9 @@ impl Table {
             return Err("it is empty: it has no header and no rows".into());
         }
         let mut layout = Layout::find(&head, &format, sheet.is_some());
-        if let Grid::Delimited(file) = &grid {
-            layout.remarks.warnings.extend(file.caveat());
+        match &grid {
+            Grid::Delimited(file) => layout.remarks.warnings.extend(file.caveat()),
+            Grid::Sheet(sheet) => layout.remarks.warnings.extend_from_slice(&sheet.caveats),
         }
         if layout.columns.len() > MAX_COLUMNS {
             return Err(format!("it has more than {MAX_COLUMNS} columns"));

@@ -20,7 +20,10 @@ pub struct Profile {
     pub values: u64,
     pub missing: Tally,
     pub formulas: Tally,
+    pub shown_in_per_cent: Tally,
     pub booleans: u64,
+    /// The first cell that SQLite would not read whole as a number.
+    pub unplain: Tally,
     /// In the order of [`DecimalMark::BOTH`].
     pub numbers: [Numbers; 2],
     /// Numbers like `1.234` and like `1,234`, whose value depends on the decimal mark.
@@ -82,8 +85,13 @@ impl Profile {
             return self.missing.add(line, text);
         }
         self.values += 1;
-        if cell.kind == Kind::Formula {
-            self.formulas.add(line, text);
+        match cell.kind {
+            Kind::Formula => self.formulas.add(line, text),
+            Kind::Fraction => self.shown_in_per_cent.add(line, text),
+            Kind::Text | Kind::Number => {}
+        }
+        if !self.unplain.any() && !is_plain(text) {
+            self.unplain.add(line, text);
         }
         self.booleans += u64::from(boolean(text).is_some());
         let is_iso = is_iso(text);
@@ -174,6 +182,12 @@ impl Profile {
         let fits = |index: usize| self.dates[index].count == self.values;
         (0..2).find(|index| fits(*index) && !fits(1 - index)).map(|index| DateOrder::BOTH[index])
     }
+}
+
+fn is_plain(text: &str) -> bool {
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
+    let mut others = digits.iter().filter(|byte| !byte.is_ascii_digit());
+    matches!((others.next(), others.next()), (None | Some(b'.'), None))
 }
 
 impl Numbers {

@@ -20,6 +20,8 @@ pub enum Kind {
     Text,
     /// A spreadsheet's own number.
     Number,
+    /// One that it shows in per cent.
+    Fraction,
     /// A formula that was saved without its value.
     Formula,
 }
@@ -42,7 +44,7 @@ impl<'a> Cell<'a> {
 
     pub fn numeral(self) -> Option<Numeral<'a>> {
         match self.kind {
-            Kind::Number => Some(Numeral::native(self.text)),
+            Kind::Number | Kind::Fraction => Some(Numeral::native(self.text)),
             _ => Numeral::parse(self.bare()),
         }
     }
@@ -92,6 +94,8 @@ impl Row {
     }
 
     pub fn push(&mut self, text: &str, kind: Kind) {
+        // Files that are joined end to end each bring their byte-order mark.
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         if text.is_ascii() {
             self.text.push_str(text);
         } else if text.chars().all(|c| matches!(c, ' '..='9' | '＄'..='：')) {
@@ -138,6 +142,6 @@ impl Row {
     }
 
     pub fn repeats(&self, other: &Self) -> bool {
-        self.text == other.text && self.cells == other.cells
+        self.text.eq_ignore_ascii_case(&other.text) && self.cells == other.cells
     }
 }

@@ -4,7 +4,10 @@ use std::{cell::RefCell, collections::HashMap, fs::File, io::BufReader, path::Pa
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx, XlsxError};
 
-use super::row::{Kind, Row, Visitor};
+use super::{
+    remarks::Tally,
+    row::{Kind, Row, Visitor},
+};
 use crate::Result;
 
 type Workbook = Xlsx<BufReader<File>>;
@@ -12,8 +15,8 @@ type Workbook = Xlsx<BufReader<File>>;
 type Position = (u32, u32);
 
 const MAX_COLUMN: u32 = 16_384;
-/// How far down to look for formulas that were never calculated.
-const FORMULA_SEARCH_ROWS: u32 = 1000;
+const ALL_ZERO: &str =
+    "every formula is 0; if they were never calculated, open the workbook and save it";
 
 pub fn names(path: &Path) -> Result<Vec<String>> {
     let workbook = open(path)?;
@@ -35,8 +38,9 @@ pub struct Sheet {
     name: String,
     /// The last row of each block of merged cells that spans rows, by its first cell.
     merged: HashMap<Position, u32>,
-    /// Written by a program that leaves formulas for Excel to work out.
-    uncalculated: bool,
+    /// The formulas that a program has left for Excel to work out.
+    uncalculated: HashMap<Position, String>,
+    pub caveats: Vec<String>,
 }
 
 impl Sheet {
@@ -44,12 +48,33 @@ impl Sheet {
         let mut workbook = open(path)?;
         let merged = workbook.merge_cells_by_sheet_name(name).map_err(unreadable)?;
         let tall = merged.iter().filter(|block| block.end.0 > block.start.0);
-        Ok(Self {
-            merged: tall.map(|block| (block.start, block.end.0)).collect(),
-            uncalculated: has_uncalculated(&mut workbook, name).map_err(unreadable)?,
-            workbook: workbook.into(),
-            name: name.into(),
-        })
+        let merged: HashMap<_, _> = tall.map(|block| (block.start, block.end.0)).collect();
+        let (mut uncalculated, mut formulas) = (HashMap::new(), 0);
+        let [mut merged_numbers, mut zero_formulas] = <[Tally; 2]>::default();
+        let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+        while let Some(cell) = cells.next_cell_with_formula().map_err(unreadable)? {
+            let line = u64::from(cell.pos.0) + 1;
+            if let (DataRef::Float(number), true) = (&cell.value, merged.contains_key(&cell.pos)) {
+                merged_numbers.add(line, &number.to_string());
+            }
+            let Some(code) = cell.formula else { continue };
+            formulas += 1;
+            match cell.value {
+                DataRef::Empty => _ = uncalculated.insert(cell.pos, format!("={code}")),
+                DataRef::Float(0.0) => zero_formulas.add(line, &code),
+                _ => {}
+            }
+        }
+        drop(cells);
+        // Some programs save 0 for each formula, in place of its value.
+        let zero_formulas = Some(zero_formulas).filter(|zeros| zeros.count == formulas);
+        let caveats = [
+            (zero_formulas.unwrap_or_default(), ALL_ZERO),
+            (merged_numbers, "a number that is merged over rows is only in the first of them"),
+        ];
+        let caveats = caveats.iter().filter(|(found, _)| found.any());
+        let caveats = caveats.map(|(found, what)| format!("{what}: {found}")).collect();
+        Ok(Self { workbook: workbook.into(), name: name.into(), merged, uncalculated, caveats })
     }
 
     pub fn scan(&self, visit: &mut Visitor<'_>) -> Result<()> {
@@ -58,16 +83,12 @@ impl Sheet {
         let formats = cells.styles().iter().map(|style| style.number_format.clone());
         let formats: Vec<_> = formats.map(|f| f.map_or(String::new(), |f| f.format_code)).collect();
         let mut next = || -> Result<_, XlsxError> {
-            if self.uncalculated {
-                let cell = cells.next_cell_with_formula()?;
-                return Ok(cell.map(|cell| match (cell.value, cell.formula) {
-                    (DataRef::Empty, Some(code)) => (cell.pos, (format!("={code}"), Kind::Formula)),
-                    (value, _) => (cell.pos, shown(&value, "")),
-                }));
-            }
             Ok(cells.next_cell_with_style_id()?.map(|(cell, style)| {
                 let format = formats.get(style).map_or("", String::as_str);
-                (cell.get_position(), shown(cell.get_value(), format))
+                match self.uncalculated.get(&cell.get_position()) {
+                    Some(formula) => (cell.get_position(), (formula.clone(), Kind::Formula)),
+                    None => (cell.get_position(), shown(cell.get_value(), format)),
+                }
             }))
         };
         let mut row = Row::default();
@@ -117,18 +138,6 @@ impl MergedLabels {
     }
 }
 
-fn has_uncalculated(workbook: &mut Workbook, name: &str) -> Result<bool, XlsxError> {
-    let mut cells = workbook.worksheet_cells_reader(name)?;
-    while let Some(cell) = cells.next_cell_with_formula()? {
-        if cell.pos.0 > FORMULA_SEARCH_ROWS {
-            break;
-        } else if cell.formula.is_some() && cell.value == DataRef::Empty {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
 fn shown(value: &DataRef<'_>, format: &str) -> (String, Kind) {
     let text = match value {
         DataRef::Empty => String::new(),
@@ -139,6 +148,7 @@ fn shown(value: &DataRef<'_>, format: &str) -> (String, Kind) {
         {
             format!("{real:0width$}", width = format.len())
         }
+        DataRef::Float(real) if is_percentage(format) => return (real.to_string(), Kind::Fraction),
         DataRef::Float(real) => return (real.to_string(), Kind::Number),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.trim().into()
@@ -149,6 +159,13 @@ fn shown(value: &DataRef<'_>, format: &str) -> (String, Kind) {
         DataRef::Error(error) => error.to_string(),
     };
     (text, Kind::Text)
+}
+
+/// A sign in quotes or after a backslash is only a label, and after `_` or `*` only padding.
+fn is_percentage(format: &str) -> bool {
+    let scales =
+        |part: &str| part.match_indices('%').any(|(at, _)| !part[..at].ends_with(['\\', '_', '*']));
+    format.split('"').step_by(2).any(scales)
 }
 
 fn moment_as_text(moment: &ExcelDateTime, format: &str) -> String {

@@ -8,19 +8,20 @@ use std::collections::HashSet;
 use super::{
     format::Format,
     remarks::{Remarks, Tally},
-    row::Row,
+    row::{Cell, Row},
 };
 use crate::{
     Result,
     value::{is_missing, is_one_of, number::DecimalMark},
 };
 
-const TOTALS: [&str; 22] = [
+const TOTALS: [&str; 23] = [
     "total",
     "totals",
     "grand total",
     "subtotal",
     "sub-total",
+    "sous-total",
     "sum",
     "summe",
     "gesamt",
@@ -33,15 +34,17 @@ const TOTALS: [&str; 22] = [
     "summa",
     "total général",
     "total general",
-    "Итого",
-    "Всего",
+    "итого",
+    "всего",
     "合計",
     "合计",
     "总计",
 ];
+const LONGEST_LABEL: usize = 16;
 const STATISTICS: [&str; 6] = ["average", "mean", "median", "min", "max", "count"];
 /// A total of rounded figures is a little off.
 const TOLERANCE: f64 = 0.001;
+const EXACTLY: f64 = 1e-9;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Label {
@@ -53,16 +56,31 @@ enum Label {
 }
 
 fn label(row: &Row) -> Label {
-    let text = row.first().text.trim_end_matches([':', ' ']);
-    let words = [text.split(' ').next(), text.rsplit(' ').next()];
-    let label = if is_one_of(text, &TOTALS) {
+    match label_in(row.first().text) {
+        label if label != Label::Other && is_numbers_from(row, 1) => label,
+        _ => Label::Other,
+    }
+}
+
+fn label_in(text: &str) -> Label {
+    let is_total = |word: &str| match word.is_ascii() {
+        true => is_one_of(word, &TOTALS),
+        false => word.len() <= LONGEST_LABEL && TOTALS.contains(&&*word.to_lowercase()),
+    };
+    let text = text.trim_end_matches(|c: char| c == ':' || c.is_whitespace());
+    let ends = || text.split_once(' ').zip(text.rsplit_once(' '));
+    if is_total(text) {
         Label::Total
-    } else if text.contains(' ') && words.into_iter().flatten().any(|w| is_one_of(w, &TOTALS)) {
+    } else if ends().is_some_and(|((first, _), (_, last))| is_total(first) || is_total(last)) {
         Label::Mentions
     } else {
-        return Label::Other;
-    };
-    if is_numbers_from(row, 1) { label } else { Label::Other }
+        Label::Other
+    }
+}
+
+/// A label in any cell, whatever stands beside it: `2024, Total, EUR, 30`.
+fn any_label(row: &Row) -> Option<(usize, Cell<'_>)> {
+    row.filled().find(|(_, cell)| label_in(cell.text) != Label::Other)
 }
 
 fn is_numbers_from(row: &Row, skipped: usize) -> bool {
@@ -80,6 +98,7 @@ pub fn may_be_trailer(row: &Row, columns: usize) -> bool {
     let (filled, text) = (row.filled().count(), row.first().text);
     text.starts_with("```")
         || text.ends_with(':')
+        || any_label(row).is_some()
         || (filled < columns && (filled == 1 || is_numbers_from(row, 0)))
 }
 
@@ -103,13 +122,17 @@ impl Sums {
 
     /// Whether most of the numbers are these sums. A share or an average beside them is not.
     fn are(&self, numbers: &[Numbers], tolerance: f64) -> bool {
+        self.agreeing(numbers, tolerance) * 2 > numbers.len()
+    }
+
+    fn agreeing(&self, numbers: &[Numbers], tolerance: f64) -> usize {
         let agrees = |(place, values): &&Numbers| {
             let sums = self.columns.get(*place).into_iter().flatten();
             sums.zip(values).any(|(sum, value)| {
                 value.is_some_and(|v| v != 0.0 && (v - sum).abs() <= v.abs() * tolerance)
             })
         };
-        numbers.iter().filter(agrees).count() * 2 > numbers.len()
+        numbers.iter().filter(agrees).count()
     }
 }
 
@@ -143,6 +166,9 @@ pub struct Search {
     /// A total that stands above its rows.
     leading: Option<Row>,
     totals: Vec<(u64, String)>,
+    /// Rows that add up, but are labelled loosely. They are totals if the table ends in one.
+    likely: Vec<(u64, String)>,
+    ends_in_likely: bool,
     trailers: Vec<(u64, String, Trailer)>,
     doubtful: Tally,
 }
@@ -171,6 +197,19 @@ impl Search {
             return;
         }
 
+        if let Some((place, Cell { text, .. })) = any_label(row).filter(|_| label != Label::Total) {
+            let figures = &numbers[numbers.partition_point(|(at, _)| *at < place)..];
+            let sums = || [&self.group, &self.all].into_iter().filter(|sums| sums.rows > 1);
+            if sums().any(|sums| sums.are(figures, EXACTLY)) {
+                self.likely.push((row.line, text.into()));
+                (self.group, self.ends_in_likely) = (Sums::default(), true);
+                self.trailers.clear();
+                return;
+            } else if sums().any(|sums| sums.agreeing(figures, EXACTLY) > 0) {
+                self.doubtful.add(row.line, text);
+            }
+        }
+
         let is_set_off = row.after_gap || after_total || !self.trailers.is_empty();
         let is_marked = ["```", "# ", "* ", "Source:", "Note:"].iter().any(|m| text.starts_with(m));
         let is_note = match row.filled().count() {
@@ -179,7 +218,7 @@ impl Search {
         };
         let is_bare_total = lacks_a_cell
             && self.all.rows > 1
-            && self.all.are(&numbers, 1e-9)
+            && self.all.are(&numbers, EXACTLY)
             && is_numbers_from(row, 0);
         if label == Label::Total {
             self.doubtful.add(row.line, text);
@@ -189,6 +228,7 @@ impl Search {
             self.trailers.push((row.line, text.into(), trailer));
         } else {
             self.trailers.clear();
+            self.ends_in_likely = false;
             if self.all.rows == 0 {
                 self.always_filled = row.filled().map(|(place, _)| place).collect();
             }
@@ -208,6 +248,10 @@ impl Search {
             } else {
                 self.doubtful.add(row.line, row.first().text);
             }
+        }
+        match self.ends_in_likely {
+            true => self.totals.append(&mut self.likely),
+            false => self.likely.iter().for_each(|(line, text)| self.doubtful.add(*line, text)),
         }
         let mut lines = HashSet::new();
         let (mut totals, mut notes) = (Tally::default(), Tally::default());

@@ -37,6 +37,14 @@ pub fn is_iso(text: &str) -> bool {
         && (bytes.len() == 10 || (fits(&bytes[10..], b"T00:00") && is_ending(&bytes[16..])))
 }
 
+/// Whether a person might read it as a date, such as `31-01-24`, `Jan-24` or `31JAN2024`.
+pub fn resembles_date(text: &str) -> bool {
+    let day = text.split(' ').next().unwrap_or_default();
+    let name = text.trim_matches(|c: char| c.is_ascii_digit() || "-/ ".contains(c));
+    (day.len() >= 8 && Date::parse(&day.replace('-', "/")).is_some())
+        || (name.len() < text.len() && month(name).is_some())
+}
+
 /// A date in any other spelling.
 pub struct Date {
     year: u32,
