@@ -76,6 +76,16 @@ fn a_column_splits_the_rows_into_series_and_a_null_is_not_drawn() {
 }
 
 #[test]
+fn labels_that_differ_stay_different() {
+    let (_, years) =
+        draw("line", json!({ "rows": [{ "year": 2023, "n": 1 }, { "year": 2024, "n": 2 }] }));
+    assert!(years.contains("2023") && years.contains("2024"), "{years}");
+    let plan = |region| json!({ "plan": format!("Enterprise Subscription Annual Plan - {region}"), "n": 1 });
+    let (_, plans) = draw("bar", json!({ "rows": [plan("Europe"), plan("Asia")] }));
+    assert!(plans.contains("Europe") && plans.contains("Asia"), "{plans}");
+}
+
+#[test]
 fn text_stays_text() {
     let markup = "</text><script>a&b</script>\u{1}";
     let rows = json!([[markup, 1, 2]]);

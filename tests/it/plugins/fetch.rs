@@ -59,6 +59,18 @@ fn every_cell_of_a_table_stays_in_its_row_and_column() {
 }
 
 #[test]
+fn markup_that_changes_a_number_is_kept() {
+    let page = "<p>10<sup>6</sup> H<sub>2</sub>O<sup>®</sup> <del>20 </del>10 \
+        <math><mfrac><mn>1</mn> <mn>2</mn></mfrac></math></p>\
+        <table><tfoot><tr><td>All<td>3<thead><tr><th>a<th>b\
+        <tbody><tr><td rowspan=0>x<td>1<tbody><tr><td>y<td>2</table>";
+    assert_eq!(
+        fetch(&serving("text/html", page), json!({}))["content"],
+        "10^(6) H_(2)O® ~~20~~ 10 (1)/(2)\n\n| a | b |\n| - | - |\n| x | 1 |\n| y | 2 |\n| All | 3 |"
+    );
+}
+
+#[test]
 fn json_is_data_with_every_digit() {
     let site = serving("application/problem+json", r#"{"id": 9007199254740993}"#);
     assert_eq!(fetch(&site, json!({}))["json"], json!({ "id": 9007199254740993_u64 }));

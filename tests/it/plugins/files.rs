@@ -115,6 +115,16 @@ fn keywords_are_ranked_and_a_regular_expression_keeps_the_order() {
 }
 
 #[test]
+fn a_search_finds_any_spelling_or_says_what_it_could_not_read() {
+    let cyrillic = encoding_rs::WINDOWS_1251.encode("Привет").0;
+    let project = docs().file("docs/MAC.TXT", "Mu\u{308}ller").file("docs/old.txt", cyrillic);
+    let search = |query| project.call("search_files", json!({ "query": query, "glob": "*.txt" }));
+
+    assert_eq!(places(&search("Müller")), ["/docs/MAC.TXT:1"]);
+    assert_eq!(search("Привет")["skipped"]["paths"], json!(["/docs/old.txt"]));
+}
+
+#[test]
 fn a_word_is_found_inside_japanese_and_is_in_its_excerpt() {
     let far = format!("status {} use", "-".repeat(900));
     let project = docs().file("docs/ja.md", "このpolicyは返金です").file("docs/far.md", far);

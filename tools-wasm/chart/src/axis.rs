@@ -22,8 +22,10 @@ impl Axis {
         let range = span(&values, from_zero);
         let mut places = RangedCoordf64::from(range.clone()).key_points(MOST_NUMBER_TICKS);
         // There is no year 2020.5, and no half of an order.
-        if values.iter().all(|value| value.fract() == 0.0) {
-            places.retain(|place| (place - place.round()).abs() < 1e-6);
+        let is_narrow = range.end - range.start < MOST_NUMBER_TICKS as f64;
+        if is_narrow && values.iter().all(|value| value.fract() == 0.0) {
+            let wholes = (0..MOST_NUMBER_TICKS).map(|step| range.start.ceil() + step as f64);
+            places = wholes.filter(|whole| *whole <= range.end).collect();
         }
         let step = if let [first, second, ..] = places[..] { second - first } else { 1.0 };
         let largest = range.start.abs().max(range.end.abs());

@@ -1,5 +1,7 @@
 //! Lays a plot out and draws it. Sizes are in pixels.
 
+use std::collections::BTreeSet;
+
 use plotters::{coord::Shift, prelude::*};
 use ptc_tool::Result;
 
@@ -42,13 +44,14 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 
 pub fn svg(plot: &Plot) -> Result<String> {
-    let marks: Vec<_> = plot.marks.iter().map(|(x, text)| (*x, fit(text, LONGEST_LABEL))).collect();
+    let labels = fit_apart(plot.marks.iter().map(|(_, text)| text));
+    let marks: Vec<_> = plot.marks.iter().map(|(x, _)| *x).zip(labels).collect();
     // Bars lie on their side when their names would not fit beneath them.
     let slot = widest(marks.iter().map(|(_, text)| text.as_str())) + MARGIN / 2;
     let sideways = plot.kind == Kind::Bar && slot * marks.len() as u32 > DATA_WIDTH;
     let row_height = LINE_HEIGHT.max(12 * plot.series.len() as u32);
     let height = if sideways { (marks.len() as u32 * row_height + 130).max(320) } else { HEIGHT };
-    let names: Vec<_> = plot.series.iter().map(|it| fit(&it.name, LONGEST_LABEL)).collect();
+    let names = fit_apart(plot.series.iter().map(|it| &it.name));
     let legend_width = match names.len() {
         1 => 0,
         _ => widest(names.iter().map(String::as_str)) + 2 * MARGIN,
@@ -143,12 +146,27 @@ fn draw_legend(area: &Area, names: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// One line of at most `limit` characters, with none that XML forbids.
 fn fit(text: &str, limit: usize) -> String {
+    cut(text, limit, 0)
+}
+
+/// Long names may differ only at their ends, and are then cut in the middle.
+fn fit_apart<'a>(names: impl Iterator<Item = &'a String> + Clone) -> Vec<String> {
+    let [starts, both_ends] = [0, LONGEST_LABEL / 2].map(|end| {
+        names.clone().map(|name| cut(name, LONGEST_LABEL - end, end)).collect::<Vec<_>>()
+    });
+    let distinct = |labels: &[String]| labels.iter().collect::<BTreeSet<_>>().len();
+    if distinct(&both_ends) > distinct(&starts) { both_ends } else { starts }
+}
+
+/// One line with so many characters from each end, and none that XML forbids.
+fn cut(text: &str, start: usize, end: usize) -> String {
     let is_forbidden = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    let mut letters = text.chars().map(|c| if is_forbidden(c) { ' ' } else { c });
-    let kept: String = letters.by_ref().take(limit).collect();
-    if letters.next().is_some() { kept + "…" } else { kept }
+    let mut letters: Vec<_> = text.chars().map(|c| if is_forbidden(c) { ' ' } else { c }).collect();
+    if letters.len() > start + end {
+        letters.splice(start..letters.len() - end, ['…']);
+    }
+    letters.into_iter().collect()
 }
 
 /// An estimate, since the viewer chooses the font.

@@ -1,8 +1,11 @@
 //! Turns a web page into Markdown whose links can be fetched as they are.
 
+use std::iter::successors;
+
 use htmd::{
     Element, HtmlToMarkdown,
     element_handler::{Context, HandlerResult, Handlers},
+    node::Node,
     options::{BulletListMarker, NestingDepthLimit, Options},
 };
 use ptc_tool::Result;
@@ -12,6 +15,9 @@ use url::Url;
 const DEEPEST_NESTING: usize = 256;
 const NOT_CONTENT: [&str; 9] =
     ["head", "title", "script", "style", "noscript", "template", "svg", "iframe", "nav"];
+
+/// With no mark, these would change what a number says: 10<sup>6</sup> is not 106.
+const MARKED: [&str; 8] = ["sup", "sub", "del", "s", "strike", "mfrac", "msup", "msub"];
 
 /// The title, and the text.
 pub fn convert(html: &str, url: &Url) -> Result<(Option<String>, String)> {
@@ -36,11 +42,39 @@ pub fn convert(html: &str, url: &Url) -> Result<(Option<String>, String)> {
         .add_handler(vec!["a", "img"], move |handlers: &dyn Handlers, element: &Element| {
             Some(link(handlers, element, &base))
         })
+        .add_handler(MARKED.to_vec(), |handlers: &dyn Handlers, element: &Element| {
+            Some(marked(handlers, element))
+        })
         .add_handler(vec!["table"], |handlers: &dyn Handlers, element: &Element| {
             Some(crate::table::convert(handlers, element))
         });
     let text = converter.build().convert(&tree);
     Ok((title, text.map_err(|why| format!("{why}; set `raw` to read the page as it is"))?))
+}
+
+fn marked(handlers: &dyn Handlers, element: &Element) -> HandlerResult {
+    let content = |node: &Node| handlers.walk_children_content(node, element.context);
+    let operands = |between| {
+        let children = successors(element.node.first_child(), Node::next_sibling);
+        let operands = children.filter(|it| it.tag_name().is_some()).map(|it| content(&it));
+        operands.map(|it| format!("({})", it.trim())).collect::<Vec<_>>().join(between).into()
+    };
+    let (before, after) = match element.tag {
+        "mfrac" => return operands("/"),
+        "msup" => return operands("^"),
+        "msub" => return operands("_"),
+        "sup" => ("^(", ")"),
+        "sub" => ("_(", ")"),
+        _ if element.context.literal => ("", ""),
+        _ => ("~~", "~~"),
+    };
+    let text = content(element.node);
+    let words = text.trim();
+    // A footnote's brackets already set it apart.
+    if words.trim_start_matches('\\').starts_with('[') || !words.contains(char::is_alphanumeric) {
+        return text.into();
+    }
+    text.replacen(words, &format!("{before}{words}{after}"), 1).into()
 }
 
 fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> HandlerResult {

@@ -14,9 +14,11 @@ use crate::markdown::on_one_line;
 const WIDEST_CELL: usize = 100;
 
 pub fn convert(handlers: &dyn Handlers, table: &Element) -> HandlerResult {
-    let groups = named(table.node, &["thead", "tbody", "tfoot"]);
-    let rows = groups.iter().flat_map(|group| named(group, &["tr"]));
-    let rows: Vec<_> = rows.map(|row| named(&row, &["th", "td"])).collect();
+    let mut groups = named(table.node, &["thead", "tbody", "tfoot"]);
+    groups.sort_by_key(|group| group.tag_name() == Some("tfoot"));
+    let cells = |group| named(group, &["tr"]).iter().map(|row| named(row, &["th", "td"])).collect();
+    let grouped: Vec<Vec<Vec<Node>>> = groups.iter().map(cells).collect();
+    let rows = grouped.concat();
     let block = |node: &Node| handlers.walk_children_content(node, table.context);
     let mut parts: Vec<_> = named(table.node, &["caption"]).iter().map(block).collect();
     let holds_table = |cell: &Node| cell.find(|inner| inner.tag_name() == Some("table")).is_some();
@@ -28,7 +30,8 @@ pub fn convert(handlers: &dyn Handlers, table: &Element) -> HandlerResult {
     } else {
         let has_heading = rows[0].iter().all(|cell| cell.tag_name() == Some("th"))
             || groups[0].tag_name() == Some("thead");
-        parts.push(write(grid(handlers, &rows), has_heading));
+        let lines = grouped.iter().flat_map(|rows| grid(handlers, rows));
+        parts.push(write(lines.collect(), has_heading));
     }
     let parts: Vec<_> = parts.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).collect();
     format!("\n\n{}\n\n", parts.join("\n\n")).into()
@@ -40,7 +43,7 @@ fn named<'a>(parent: &Node<'a>, tags: &[&str]) -> Vec<Node<'a>> {
         .collect()
 }
 
-/// A cell is repeated in each row that it spans, and a heading in each column too.
+/// A cell is repeated in each row of its group that it spans, and a heading in each column too.
 fn grid(handlers: &dyn Handlers, rows: &[Vec<Node>]) -> Vec<Vec<Option<String>>> {
     let mut grid = vec![Vec::<Option<String>>::new(); rows.len()];
     for (top, row) in rows.iter().enumerate() {

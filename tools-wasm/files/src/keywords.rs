@@ -30,24 +30,26 @@ struct Query {
 
 struct Tally<'a> {
     path: &'a Path,
-    length: usize,
+    pass: text::Pass,
     lines: usize,
     /// How often each term occurs.
     counts: Vec<u32>,
 }
 
 pub fn search(
-    query: &str,
+    words: &str,
     files: &[PathBuf],
     limit: usize,
     skipped: &mut Skipped,
 ) -> Result<(Vec<Match>, usize)> {
-    let query = Query::new(query)?;
+    let query = Query::new(words)?;
     let tallies = files.iter().filter_map(|it| query.tally(it).map_err(|_| skipped.add(it)).ok());
     let tallies: Vec<_> = tallies.collect();
+    tallies.iter().filter(|it| it.pass.may_have_missed(words)).for_each(|it| skipped.add(it.path));
 
     let population = tallies.len() as f64;
-    let mean_length = tallies.iter().map(|tally| tally.length as f64).sum::<f64>() / population;
+    let mean_length =
+        tallies.iter().map(|tally| tally.pass.length as f64).sum::<f64>() / population;
     let rarity = |term: usize| {
         let holders = tallies.iter().filter(|tally| tally.counts[term] > 0).count() as f64;
         ((population - holders + 0.5) / (holders + 0.5)).ln_1p()
@@ -71,7 +73,7 @@ pub fn search(
 
 impl Tally<'_> {
     fn score(&self, weights: &[f64], mean_length: f64) -> f64 {
-        let bulk = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * self.length as f64 / mean_length;
+        let bulk = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * self.pass.length as f64 / mean_length;
         let shares = self.counts.iter().map(|&n| f64::from(n) / (f64::from(n) + SATURATION * bulk));
         shares.zip(weights).map(|(share, weight)| share * weight).sum()
     }
@@ -122,12 +124,12 @@ impl Query {
 
     fn tally<'a>(&self, path: &'a Path) -> io::Result<Tally<'a>> {
         let (mut counts, mut lines) = (vec![0; self.stems.len()], 0);
-        let length = text::each_line(path, |_, line| {
+        let pass = text::each_line(path, |_, line| {
             let terms = self.terms_in(line);
             lines += usize::from(!terms.is_empty());
             terms.into_iter().for_each(|(term, _)| counts[term] += 1);
         })?;
-        Ok(Tally { path, length, lines, counts })
+        Ok(Tally { path, pass, lines, counts })
     }
 
     fn best_lines(&self, path: &Path, weights: &[f64], wanted: usize) -> io::Result<Vec<Match>> {

@@ -66,6 +66,7 @@ fn search_files(Request { query, regex, scope, limit }: Request) -> Result<Found
     let files = entries.filter(|entry| !entry.file_type().is_dir());
     let files: Vec<_> = files.map(|entry| entry.into_path()).collect();
     let search = if regex == Some(true) { by_regex } else { keywords::search };
+    let query = text::composed(&query);
     let (matches, total) = search(&query, &files, limit.unwrap_or(DEFAULT_LIMIT), &mut skipped)?;
     Ok(Found { truncated: matches.len() < total, matches, total, skipped: skipped.if_any() })
 }
@@ -87,7 +88,7 @@ fn by_regex(
                 }
             }
         });
-        if read.is_err() {
+        if !read.is_ok_and(|pass| !pass.may_have_missed(query)) {
             skipped.add(file);
         }
     }

@@ -1,6 +1,7 @@
 //! Opens a file as a stream of text.
 
 use std::{
+    borrow::Cow,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::Path,
@@ -8,6 +9,7 @@ use std::{
 
 use encoding_rs::{Encoding, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Each read is a call to the host, so they should be few.
 const BUFFER_BYTES: u64 = 256 << 10;
@@ -35,23 +37,45 @@ pub fn refuse_binary(bytes: &[u8]) -> io::Result<()> {
     memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(io::Error::other("it is binary, not text")))
 }
 
-/// Visits each line with its number from 1, and gives the length of the text.
+/// macOS keeps an accent apart from its letter, and a search would see a different word.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
+}
+
+/// What a pass over a file found.
+#[derive(Default)]
+pub struct Pass {
+    pub length: usize,
+    guessed: bool,
+}
+
+impl Pass {
+    /// Whether the file may hold `query` in a code page that was not the one guessed.
+    pub fn may_have_missed(&self, query: &str) -> bool {
+        self.guessed && WINDOWS_1252.encode(query).2
+    }
+}
+
+/// Visits each line with its number from 1.
 ///
 /// A line that is not UTF-8 is read as Windows-1252, or a search would miss its accented words.
-pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<usize> {
+pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<Pass> {
     let mut reader = open(path, None)?;
-    let (mut number, mut length, mut line) = (1, 0, Vec::new());
+    let (mut number, mut pass, mut line) = (1, Pass::default(), Vec::new());
     while reader.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut line)? > 0 {
         refuse_binary(&line)?;
         let bare = line.strip_suffix(b"\n").unwrap_or(&line);
         let bare = bare.strip_suffix(b"\r").unwrap_or(bare);
         match str::from_utf8(bare) {
-            Ok(text) => visit(number, text),
-            Err(_) => visit(number, &WINDOWS_1252.decode_without_bom_handling(bare).0),
+            Ok(text) => visit(number, &composed(text)),
+            Err(_) => {
+                pass.guessed = true;
+                visit(number, &WINDOWS_1252.decode_without_bom_handling(bare).0);
+            }
         }
         number += usize::from(line.ends_with(b"\n"));
-        length += line.len();
+        pass.length += line.len();
         line.clear();
     }
-    Ok(length)
+    Ok(pass)
 }

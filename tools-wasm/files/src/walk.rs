@@ -90,7 +90,8 @@ impl Glob {
         let glob = glob.trim_start_matches("./");
         let anywhere = if glob.contains('/') { "" } else { "**/" };
         let pattern = format!("{anywhere}{}", glob.trim_start_matches('/'));
-        let built = GlobBuilder::new(&pattern).literal_separator(true).build();
+        let built =
+            GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build();
         let built = built.map_err(|error| ToolError::invalid_arguments(error.to_string()))?;
         let names_hidden = glob.split('/').any(|name| name.starts_with('.'));
         let may_be_full = !glob.starts_with("*/");

@@ -22,6 +22,23 @@ COUNTRY_ALIASES = {
     "TR": ["Türkiye"],
     "US": ["United States of America"],
 }
+# Regions that are better known than the town abroad that would otherwise take their name.
+NAMESAKES = [
+    ("Acre", "BR", "America/Rio_Branco"),
+    ("Andalucía", "ES", "Europe/Madrid"),
+    ("Bali", "ID", "Asia/Makassar"),
+    ("Cornwall", "GB", "Europe/London"),
+    ("Essex", "GB", "Europe/London"),
+    ("Goa", "IN", "Asia/Kolkata"),
+    ("Kent", "GB", "Europe/London"),
+    ("New Brunswick", "CA", "America/Moncton"),
+    ("Ontario", "CA", "America/Toronto"),
+    ("Ontario", "CA", "America/Winnipeg"),
+    ("Paraná", "BR", "America/Sao_Paulo"),
+    ("Santa Catarina", "BR", "America/Sao_Paulo"),
+    ("Tuscany", "IT", "Europe/Rome"),
+    ("Yukon", "CA", "America/Whitehorse"),
+]
 
 
 def fold(name: str) -> str:
@@ -59,18 +76,25 @@ def main() -> None:
         line = "\t".join([zone, *("|".join(names) for names in parts)])
         return regions.setdefault(line, len(regions))
 
+    def names_of(code: str) -> list[str]:
+        return [countries[code]["name"].strip(), *COUNTRY_ALIASES.get(code, [])]
+
+    def spellings_of(code: str) -> list[str]:
+        return [*names_of(code), code, countries[code]["iso3"]]
+
     for city in load("cities15000.json").values():
         code, zone, population = city["countrycode"], city["timezone"], city["population"]
-        country_names = [countries[code]["name"].strip(), *COUNTRY_ALIASES.get(code, [])]
-        country = [*country_names, code, countries[code]["iso3"]]
+        country = spellings_of(code)
         state = [states[city["admin1code"]]["name"], city["admin1code"]] if code == "US" else []
         here = region(zone, state, country)
         rows.add((fold(city["name"]), "c", here, population))
         rows.update((alias, "a", here, population) for alias in aliases(city))
-        for name in country_names:
+        for name in names_of(code):
             people[fold(name), region(zone, [], country)] += population
         if state:
             people[fold(state[0]), here] += population
+    for name, code, zone in NAMESAKES:
+        people[fold(name), region(zone, [name], spellings_of(code))] = 0
     rows.update((name, "r", index, count) for (name, index), count in people.items())
 
     folder = Path(__file__).parent

@@ -93,7 +93,7 @@ pub fn find(location: &str) -> Result<Option<Place>> {
     let namesakes: Vec<_> = named(&name).collect();
     if !namesakes.is_empty() {
         bail!(
-            "`{location}` was not found; only countries and US states are known as regions. \
+            "`{location}` was not found; only a country or a US state can follow a city. \
              Give an IANA zone name. Places of that name: {}",
             list(namesakes)
         );

@@ -30,6 +30,7 @@ fn places_are_found_however_they_are_typed() {
         ("Delhi", "Asia/Kolkata"),
         ("Rome", "Europe/Rome"),
         ("東京", "Asia/Tokyo"),
+        ("Bali, Indonesia", "Asia/Makassar"),
         ("Japan", "Asia/Tokyo"),
         ("Singapore", "Asia/Singapore"),
         ("Hong Kong", "Asia/Hong_Kong"),
@@ -47,7 +48,8 @@ fn places_are_found_however_they_are_typed() {
 #[test]
 fn what_is_ambiguous_or_unknown_asks_for_a_zone_name() {
     let abbreviations = ["CST", "cst", "EST", "est", "IST", "PST", "BST", "CET", "WAT", "UTC+2"];
-    let places = ["Springfield", "Portland", "Georgia", "York", "Australia", "Paris, Japan"];
+    let places =
+        ["Springfield", "Portland", "Georgia", "York", "Bali", "Australia", "Paris, Japan"];
     for location in abbreviations.iter().chain(&places).chain(&["Xyzzy", "", "Mars/Olympus"]) {
         let error = in_july(location).expect_err(location).to_string();
         assert!(error.contains("IANA"), "{error}");
