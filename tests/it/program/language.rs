@@ -34,6 +34,9 @@ fn p24_types_are_stripped_and_imports_are_explained() {
             "1",
         ),
         ("function f(a?: number, ...b: string[]): number { return a ?? 1 }\nreturn f()", "1"),
+        ("new Set<string | number>([1]).size", "1"),
+        ("new Set<Array<number>>([[]]).size", "1"),
+        ("const a = 1; a < 2 | a > 2", "1"),
     ]);
     assert_errors(
         &probe(""),
@@ -168,6 +171,9 @@ fn a_sort_is_stable_and_takes_any_comparison() {
     assert_outputs(&[
         ("[3, undefined, , 1].sort((a, b) => a - b).map(String).join()", "1,3,undefined,"),
         ("[10, 9].sort().join()", "10,9"),
+        ("[3, 1, 2].sort((a, b) => (a < b ? -1 : 0)).join()", "1,2,3"),
+        ("['b', 'Total', 'a'].sort((a) => (a === 'Total' ? -1 : 0)).join()", "Total,b,a"),
+        ("['a1', 'b1', 'c2'].sort((a, b) => (a[1] > b[1] ? -1 : 1)).join()", "c2,a1,b1"),
     ]);
     assert_errors(&probe(""), &[("Object.freeze([2, 1]).sort((a, b) => a - b)", "read-only")]);
 }
@@ -230,6 +236,15 @@ fn a_key_that_no_tie_needs_is_neither_run_nor_copied() {
         (&rows("({ n, get text() { text('ran') } })"), "29999"),
         (&rows("new Proxy({ n }, { getOwnPropertyDescriptor() { text('ran') } })"), "29999"),
     ]);
+}
+
+#[test]
+fn a_round_constant_is_a_number_and_any_other_long_integer_is_exact() {
+    assert_outputs(&[
+        ("const WEI: number = 1000000000000000000, v = 2500000000000000000; v / WEI", "2.5"),
+        ("const id = 9007199254740992; typeof id", "bigint"),
+    ]);
+    assert_errors(&probe(""), &[("Math.min(9999999999999999, 3)", "use `Number(x)`")]);
 }
 
 #[test]

@@ -39,10 +39,13 @@ pub fn by<'js>(
         if by_key.is_some() || columns.len() == keys.len() || threw {
             return by_key.unwrap_or(Ordering::Equal);
         }
-        // Asked this way round, a comparison that gives only true or false works too.
-        let order = call(&compare, &items[b], &items[a]);
+        // Asked as V8 asks, since programs count on what it makes of `a < b ? -1 : 0`.
+        let order = match call(&compare, &items[a], &items[b]) {
+            Some(Verdict::NotGreater) => call(&compare, &items[b], &items[a]).map(|it| -it.sign()),
+            verdict => verdict.map(Verdict::sign),
+        };
         threw = order.is_none();
-        order.and_then(|order| 0.0.partial_cmp(&order)).unwrap_or(Ordering::Equal)
+        order.and_then(|order| order.partial_cmp(&0.0)).unwrap_or(Ordering::Equal)
     });
     if threw {
         return Err(Error::Exception);
@@ -104,15 +107,28 @@ impl<'js> Column<'js> {
     }
 }
 
+enum Verdict {
+    Number(f64),
+    /// `false`, from a comparison such as `a > b`.
+    NotGreater,
+}
+
+impl Verdict {
+    fn sign(self) -> f64 {
+        if let Self::Number(number) = self { number } else { 0.0 }
+    }
+}
+
 /// None if it throws. [`Function::call`] would make a sort a third slower.
-fn call<'js>(compare: &Function<'js>, a: &Value<'js>, b: &Value<'js>) -> Option<f64> {
+fn call<'js>(compare: &Function<'js>, a: &Value<'js>, b: &Value<'js>) -> Option<Verdict> {
     let (ctx, mut pair, mut order) =
         (compare.ctx().as_raw().as_ptr(), [a.as_raw(), b.as_raw()], 0.0);
     // SAFETY: all are of one context. The call borrows its arguments, and its result is freed once.
     unsafe {
         let result = qjs::JS_Call(ctx, compare.as_raw(), qjs::JS_UNDEFINED, 2, pair.as_mut_ptr());
         let failed = qjs::JS_ToFloat64(ctx, &mut order, result) < 0;
+        let is_false = qjs::JS_IsBool(result) && order == 0.0;
         qjs::JS_FreeValue(ctx, result);
-        (!failed).then_some(order)
+        (!failed).then_some(if is_false { Verdict::NotGreater } else { Verdict::Number(order) })
     }
 }

@@ -64,6 +64,12 @@ fn long_integer<'a>(literal: &NumericLiteral<'a>) -> Option<String> {
     digits.bytes().all(|byte| byte.is_ascii_digit()).then_some(digits)
 }
 
+/// The digits of one that it does hold.
+fn exact_long_integer(expression: &Expression) -> Option<String> {
+    let Expression::NumericLiteral(literal) = expression else { return None };
+    long_integer(literal).filter(|digits| *digits == format!("{:.0}", literal.value))
+}
+
 impl<'a> Visit<'a> for Rewriter<'_, 'a> {
     fn visit_numeric_literal(&mut self, it: &NumericLiteral<'a>) {
         if long_integer(it).is_some() {
@@ -72,18 +78,20 @@ impl<'a> Visit<'a> for Rewriter<'_, 'a> {
     }
 
     fn visit_binary_expression(&mut self, it: &BinaryExpression<'a>) {
-        let follows_less_than = matches!(&it.left,
-            Expression::BinaryExpression(left) if left.operator == BinaryOperator::LessThan);
+        use BinaryOperator::{BitwiseOR, GreaterThan, LessThan};
+        let follows_less_than =
+            matches!(&it.left, Expression::BinaryExpression(left) if left.operator == LessThan);
         let is_javascript = self.program.source_type.is_javascript();
-        if is_javascript && follows_less_than && it.operator == BinaryOperator::GreaterThan {
-            // `new Set<string>(names)` is also valid JavaScript, as two comparisons.
+        if is_javascript
+            && follows_less_than
+            && matches!(it.operator, GreaterThan | LessThan | BitwiseOR)
+        {
+            // `new Set<string>(names)` is also valid JavaScript, as comparisons.
             self.refuse(it.span, NOT_ERASABLE);
         }
         for operand in [&it.left, &it.right] {
             // `x / 1000000000000000000` loses nothing, and would throw with a BigInt.
-            let is_exact = matches!(operand, Expression::NumericLiteral(literal)
-                if long_integer(literal).is_some_and(|d| d == format!("{:.0}", literal.value)));
-            if !(is_exact && it.operator.is_arithmetic()) {
+            if !(exact_long_integer(operand).is_some() && it.operator.is_arithmetic()) {
                 self.visit_expression(operand);
             }
         }
@@ -201,7 +209,13 @@ impl<'a> Visit<'a> for Rewriter<'_, 'a> {
         if it.definite {
             self.blank_mark(it.id.span(), it.type_annotation.as_deref(), it.span);
         }
-        walk::walk_variable_declarator(self, it);
+        // So round a constant is a scale and no id, and as a BigInt it would truncate a quotient.
+        match it.init.as_ref().and_then(exact_long_integer) {
+            Some(digits) if digits.ends_with("000000") => {
+                it.type_annotation.iter().for_each(|annotation| self.blank(annotation.span));
+            }
+            _ => walk::walk_variable_declarator(self, it),
+        }
     }
 
     fn visit_class(&mut self, it: &Class<'a>) {
