@@ -35,10 +35,16 @@ export const readText = (path) => new TextDecoder("utf-8", { fatal: true }).deco
 /**
  * Makes or replaces a file in a folder that is granted for writing.
  * @param {string} path
- * @param {string | Uint8Array} contents
+ * @param {string | ArrayBuffer | ArrayBufferView} contents
  */
-export function writeFile(path, contents) {
-  host().write(path, typeof contents === "string" ? new TextEncoder().encode(contents) : contents);
+export const writeFile = (path, contents) => host().write(path, bytesOf(contents));
+
+/** @param {unknown} contents */
+function bytesOf(contents) {
+  if (typeof contents === "string") return new TextEncoder().encode(contents);
+  if (contents instanceof ArrayBuffer) return new Uint8Array(contents);
+  if (!ArrayBuffer.isView(contents)) throw new TypeError("a file holds text or bytes: use `JSON.stringify`");
+  return new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength);
 }
 
 /**

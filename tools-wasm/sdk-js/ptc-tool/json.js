@@ -23,15 +23,28 @@ function revive(_key, value, context) {
 export const stringify = (value) => JSON.stringify(value, replace) ?? "null";
 
 /**
+ * @this {any}
  * @param {string} key
  * @param {unknown} value
  */
 function replace(key, value) {
   if (typeof value === "bigint") return /** @type {any} */ (JSON).rawJSON(String(value));
-  if (typeof value === "number" && !Number.isFinite(value)) {
-    throw new TypeError(`${key ? `\`${key}\`` : "the result"} is ${value}, which JSON cannot hold`);
-  }
-  if (value instanceof Promise) throw new TypeError(`\`${key}\` is a promise: await it`);
   if (value instanceof Map) return Object.fromEntries(value);
-  return value instanceof Set ? [...value] : value;
+  if (value instanceof Set) return [...value];
+  const problem = fault(value, this[key]);
+  if (problem) throw new TypeError(`${key ? `\`${key}\`` : "the result"} is ${problem}`);
+  return value;
+}
+
+/**
+ * @param {unknown} value As its `toJSON` left it.
+ * @param {unknown} original
+ */
+function fault(value, original) {
+  if (typeof value === "number" && !Number.isFinite(value)) return `${value}, which JSON cannot hold`;
+  if (value === null && original instanceof Date) return "an invalid Date";
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return undefined;
+  if (value instanceof Promise) return "a promise: await it";
+  const isOpaque = value instanceof Error || value instanceof ArrayBuffer || Symbol.iterator in value;
+  return isOpaque ? "not plain data: convert it to an array, a plain object or a string" : undefined;
 }

@@ -148,7 +148,8 @@ def _scalar(kind: type) -> Shape:
         # To JSON Schema, 2.0 is an integer.
         whole = kind is int and type(value) is float and value.is_integer()
         _expect(whole or type(value) in accepted, name, value)
-        return None if value is None else kind(value)
+        # An integer that a float would round stays an integer.
+        return value if value is None or kind(value) != value else kind(value)
 
     return Shape({"type": name}, load)
 

@@ -1,7 +1,7 @@
 """HTTP requests, which the host sends if the operator has granted the origin."""
 
 import json as _json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urldefrag, urlencode
@@ -69,17 +69,25 @@ def request(
     url = urldefrag(url).url
     # Without the query, which may hold a key that the model must not read.
     label = f"{method} {url.partition('?')[0]}"
-    if query:
-        url += ("&" if "?" in url else "?") + urlencode(query, doseq=True)
+    if pairs := urlencode(list(_pairs(query or {}))):
+        url += ("&" if "?" in url else "?") + pairs
     try:
         response = send(Request(method.upper(), url, _lowered(headers), body))
     except ToolError as error:
         raise ToolError(f"{label}: {error}") from None
     if check and not 200 <= response.status < 300:
         quoted = response.body[:_QUOTED_BYTES].decode(errors="replace").strip()
-        detail = response.headers.get("location", quoted)
+        detail = response.headers.get("location", "").partition("?")[0] or quoted
         raise ToolError(f"{label} answered {response.status}: {detail}")
     return response
+
+
+def _pairs(query: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """`None` is left out, and a boolean is spelt as in JSON."""
+    for name, given in query.items():
+        for value in given if isinstance(given, list | tuple | set) else [given]:
+            if value is not None:
+                yield name, _json.dumps(value) if isinstance(value, bool) else value
 
 
 def _lowered(headers: Mapping[str, str] | None) -> dict[str, str]:
