@@ -1,4 +1,4 @@
-"""Times a new Extism instance and one call, beside the line of benches/call.rs on stdin.
+"""Times a new Extism instance and one call, beside the line of benches/call on stdin.
 
 The module is the smallest that answers, which favours Extism.
 """

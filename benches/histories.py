@@ -26,6 +26,8 @@ budget.resumes = 100_000
 """
 COUNTS = (10, 100, 1000, 10_000, 100_000)
 ORDER = re.compile(rb"(calls|words|pauses)_(\d+)")
+# Searching all of a long prompt would take longer than the host does over it.
+ORDER_BYTES = 500
 SERIAL = count()
 
 Item = dict[str, object]
@@ -45,7 +47,7 @@ def call(call_id: str) -> Item:
 def events(request: bytes) -> list[str]:
     """A paused program's next order is the id of its call, and so comes back in the output."""
     last = request[max(request.rfind(b'"function_call_output"'), request.rfind(b'"user"')) :]
-    order = ORDER.search(last)
+    order = ORDER.search(last[:ORDER_BYTES])
     kind, size = (order[1], int(order[2])) if order else (b"words", 1)
     output, deltas = [said("word " * size)], size
     if kind == b"calls":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -10,9 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from mcp_stdio import PROBE, Server, distinct_plugins, line, started
 
+T = TypeVar("T")
+
+SECONDS_FOR_A_SIZE = 0.5
 HOST = os.path.abspath(os.environ["PTC_HOST"])
 BYTES = (800, 8_000, 80_000, 800_000, 8_000_000)
 FOREIGN = PROBE.with_name("foreign.wasm")
@@ -25,17 +30,37 @@ model = {{ endpoint = "http://127.0.0.1:1/v1", name = "never asked" }}
 """
 
 
-def row(name: str, sizes: Sequence[int], prepare: Callable[[int], Callable[[], object]]) -> None:
-    best = []
-    for size in sizes:
-        run, times = prepare(size), []
-        for _ in range(4):
-            start = time.perf_counter()
-            run()
-            times.append((time.perf_counter() - start) * 1000)
-        best.append(min(times))
-    cells = "  ".join(f"{size:,}: {ms:.2f}" for size, ms in zip(sizes, best, strict=True))
-    print(f"{name:36}{cells} ms; last step {best[-1] / best[-2]:.1f}x", flush=True)
+def mean_ms(run: Callable[[], T], check: Callable[[T], None]) -> float:
+    """Not the best, which would leave out what is paid only now and then, such as a checkpoint."""
+    check(run())
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < SECONDS_FOR_A_SIZE:
+        start = time.perf_counter()
+        result = run()
+        times.append(time.perf_counter() - start)
+        check(result)
+    return statistics.mean(times) * 1000
+
+
+def row(
+    name: str,
+    sizes: Sequence[int],
+    prepare: Callable[[int], Callable[[], T]],
+    check: Callable[[T], None] = lambda _: None,
+) -> None:
+    means = [mean_ms(prepare(size), check) for size in sizes]
+    cells = "  ".join(f"{size:,}: {ms:.2f}" for size, ms in zip(sizes, means, strict=True))
+    print(f"{name:36}{cells} ms; last step {means[-1] / means[-2]:.1f}x", flush=True)
+
+
+def has_data(reply: bytes) -> None:
+    assert b'"structuredContent"' in reply, reply[:300]
+
+
+def mcp_row(
+    name: str, sizes: Sequence[int], prepare: Callable[[int], Callable[[], list[bytes]]]
+) -> None:
+    row(name, sizes, prepare, lambda chunks: has_data(b"".join(chunks)))
 
 
 def command(arguments: list[str], given: str = "") -> Callable[[], object]:
@@ -44,23 +69,19 @@ def command(arguments: list[str], given: str = "") -> Callable[[], object]:
     )
 
 
-def over_mcp(server: Server, tool: str, arguments: object) -> Callable[[], object]:
-    request = line("tools/call", {"name": tool, "arguments": arguments}, 1)
-    # Apart from the timed calls: joining a long reply takes Python half as long as the call.
-    reply = b"".join(server.exchange([request]))
-    assert b'"structuredContent"' in reply, reply[:300]
-    return partial(server.exchange, [request])
+def over_mcp(server: Server, tool: str, arguments: object) -> Callable[[], list[bytes]]:
+    return partial(server.exchange, [line("tools/call", {"name": tool, "arguments": arguments}, 1)])
 
 
-def over_http(url: str, body: object, more: dict[str, str] | None = None) -> Callable[[], object]:
+def over_http(url: str, body: object, more: dict[str, str] | None = None) -> Callable[[], bytes]:
     kinds = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
     headers = {"api-key": "key", **kinds, **(more or {})}
     request = urllib.request.Request(url, json.dumps(body).encode(), headers)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    return lambda: opener.open(request).read()
+    return lambda: bytes(opener.open(request).read())
 
 
-def over_mcp_http(url: str, arguments: object) -> Callable[[], object]:
+def over_mcp_http(url: str, arguments: object) -> Callable[[], bytes]:
     version = "2026-07-28"
     meta = {"protocolVersion": version, "clientCapabilities": {}}
     named = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
@@ -102,35 +123,35 @@ def doors(config: list[str]) -> None:
     )
     with started([HOST, "mcp", *config]) as server:
 
-        def program(code: str) -> Callable[[int], Callable[[], object]]:
+        def program(code: str) -> Callable[[int], Callable[[], list[bytes]]]:
             return lambda n: over_mcp(server, "run_program", {"code": f"const n = {n}; {code}"})
 
-        row("MCP, bytes echoed", BYTES, lambda n: over_mcp(server, "echo", text(n)))
-        row(
+        mcp_row("MCP, bytes echoed", BYTES, lambda n: over_mcp(server, "echo", text(n)))
+        mcp_row(
             "MCP, plain component, bytes",
             BYTES,
             lambda n: over_mcp(server, "repeat_text", {"text": "x", "times": n}),
         )
-        row(
+        mcp_row(
             "MCP, records",
             (10, 100, 1000, 10_000, 100_000),
             lambda n: over_mcp(server, "records", {"count": n}),
         )
-        row(
+        mcp_row(
             "program, bytes echoed", BYTES, program("await tools.echo({ value: 'x'.repeat(n) }); n")
         )
         calls = (10, 100, 1000, 10_000, 100_000)
-        row(
+        mcp_row(
             "program, calls in turn",
             calls,
             program("for (let i = 0; i < n; i++) await tools.echo({ value: i })"),
         )
-        row(
+        mcp_row(
             "program, calls at once",
             calls,
             program("await Promise.all([...Array(n)].map(() => tools.echo({ value: 1 }))); n"),
         )
-        row(
+        mcp_row(
             "program, effectful calls in turn",
             calls[:3],
             program("for (let i = 0; i < n; i++) await tools.counter()"),
@@ -138,7 +159,7 @@ def doors(config: list[str]) -> None:
     with serving(config) as url:
         row("server, bytes echoed", BYTES, lambda n: over_http(f"{url}/tools/echo", text(n)))
         mcp = url.replace("/v1", "/mcp")
-        row("MCP over HTTP, bytes echoed", BYTES, lambda n: over_mcp_http(mcp, text(n)))
+        row("MCP over HTTP, bytes echoed", BYTES, lambda n: over_mcp_http(mcp, text(n)), has_data)
     row(
         "an MCP server's tool, bytes echoed",
         BYTES,

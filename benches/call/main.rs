@@ -1,20 +1,17 @@
 //! One call in a new sandbox, through all of dispatch with the audit log on, beside bare wasmtime
 //! doing only the instantiation and the call. The sides take turns, so both meet the same noise.
 
-use std::{
-    hint::black_box,
-    time::{Instant, SystemTime},
-};
+use std::time::Instant;
 
 use anyhow::Result;
-use exports::ptc::tool::tools::Failure;
-use jsonschema::{Validator, json::JsonText};
-use ptc_host::{Host, State, ToolSpec};
+use ptc_host::{Host, State};
 use wasmtime::{
-    Config, Enabled, Engine, PoolingAllocationConfig, Store,
+    Config, Enabled, Engine, PoolingAllocationConfig, Store, StoreLimits,
     component::{Component, Linker, ResourceTable},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+mod least;
 
 wasmtime::component::bindgen!({ path: "wit/tool.wit", world: "plugin" });
 
@@ -32,6 +29,7 @@ const CALLS: u32 = 1000;
 struct Bare {
     wasi: Option<WasiCtx>,
     table: ResourceTable,
+    limits: StoreLimits,
 }
 
 impl WasiView for Bare {
@@ -64,36 +62,6 @@ fn bare() -> wasmtime::Result<impl AsyncFn() -> Result<String>> {
     })
 }
 
-/// The least that a host with our safeguards must do: be able to stop the guest, check both values
-/// against their schemas, and write a line about the call. It has no policy, limits or database.
-fn least(tool: &ToolSpec) -> wasmtime::Result<impl AsyncFn() -> Result<String> + use<>> {
-    let engine = Engine::new(pooled().epoch_interruption(true).async_stack_zeroing(true))?;
-    let mut linker = Linker::new(&engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    let plugin = linker.instantiate_pre(&Component::from_file(&engine, PLUGIN)?)?;
-    let tools = plugin.component().get_export_index(None, "ptc:tool/tools@0.1.0");
-    let call = plugin.component().get_export_index(tools.as_ref(), "call").expect("it has `call`");
-    let [input, output] = [&tool.input, tool.output.as_ref().expect("it has an output schema")]
-        .map(|schema| jsonschema::options_for::<JsonText>().build(schema.value()).unwrap());
-    let check = |schema: &Validator<JsonText>, json: &str| {
-        assert!(schema.is_valid(JsonText::parse(json.as_bytes()).unwrap().root()));
-    };
-    Ok(async move || {
-        let (at, since) = (SystemTime::now(), Instant::now());
-        check(&input, ARGUMENTS);
-        let mut store = Store::new(&engine, Bare::default());
-        store.set_epoch_deadline(1);
-        let instance = plugin.instantiate_async(&mut store).await?;
-        let call = instance.get_typed_func(&mut store, call)?;
-        let (result,): (Result<String, Failure>,) =
-            call.call_async(&mut store, (TOOL, ARGUMENTS)).await?;
-        let result = result?;
-        check(&output, &result);
-        black_box(serde_json::to_vec(&(at, TOOL, ARGUMENTS.len(), since.elapsed(), result.len()))?);
-        Ok(result)
-    })
-}
-
 /// Microseconds for one call.
 async fn time(call: &impl AsyncFn() -> Result<String>, expected: &str) -> Result<f64> {
     let since = Instant::now();
@@ -110,7 +78,9 @@ async fn main() -> Result<()> {
     let host = Host::builder().tools(PLUGIN).state(state).build().await?;
     let tool = host.tools().find(|tool| tool.name == TOOL).expect("the plugin has it").clone();
     // As the host does: compiling on this thread would scatter its heap, and slow every side.
-    let (bare, least) = tokio::task::spawn_blocking(move || (bare(), least(&tool))).await?;
+    let log = folder.path().join("least.db");
+    let (bare, least) =
+        tokio::task::spawn_blocking(move || (bare(), least::host(&tool, &log))).await?;
     let (bare, least) = (bare?, least?);
     let call = async || Ok(host.call(TOOL, ARGUMENTS).await??.json().to_owned());
     let program = async || Ok(host.exec("1 + 2").await?.output);
