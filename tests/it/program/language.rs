@@ -239,10 +239,10 @@ fn a_key_that_no_tie_needs_is_neither_run_nor_copied() {
 }
 
 #[test]
-fn a_round_constant_is_a_number_and_any_other_long_integer_is_exact() {
+fn a_power_of_ten_is_a_number_and_any_other_long_integer_is_exact() {
     assert_outputs(&[
-        ("const WEI: number = 1000000000000000000, v = 2500000000000000000; v / WEI", "2.5"),
-        ("const id = 9007199254740992; typeof id", "bigint"),
+        ("const WEI: number = 1000000000000000000; 2.5e18 / WEI", "2.5"),
+        ("const id = 1700000000000000000; typeof id", "bigint"),
     ]);
     assert_errors(&probe(""), &[("Math.min(9999999999999999, 3)", "use `Number(x)`")]);
 }

@@ -68,7 +68,7 @@ function explain(error) {
   if (error instanceof RangeError && error.message.startsWith("too many arguments")) {
     return `${error}: use \`reduce\`, \`concat\` or a loop, and not \`...\`, for so long an array`;
   }
-  if (error instanceof TypeError && /bigint/i.test(error.message)) {
+  if (error instanceof TypeError && /bigint to/i.test(error.message)) {
     return `${error}: an integer beyond 2^53 is a BigInt here; use \`Number(x)\` to compute with it roughly`;
   }
   const missing = error instanceof ReferenceError && /^(\w+) is not defined/.exec(error.message);

@@ -209,9 +209,9 @@ impl<'a> Visit<'a> for Rewriter<'_, 'a> {
         if it.definite {
             self.blank_mark(it.id.span(), it.type_annotation.as_deref(), it.span);
         }
-        // So round a constant is a scale and no id, and as a BigInt it would truncate a quotient.
+        // A power of ten is a scale and no id, and as a BigInt it would truncate a quotient.
         match it.init.as_ref().and_then(exact_long_integer) {
-            Some(digits) if digits.ends_with("000000") => {
+            Some(digits) if digits.trim_end_matches('0') == "1" => {
                 it.type_annotation.iter().for_each(|annotation| self.blank(annotation.span));
             }
             _ => walk::walk_variable_declarator(self, it),
