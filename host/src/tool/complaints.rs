@@ -45,7 +45,16 @@ pub(super) fn complaints(
 
 /// No fewer than the values that it holds.
 fn parts(json: &str) -> usize {
-    1 + memchr::memchr3_iter(b',', b'[', b'{', json.as_bytes()).count()
+    let (mut bytes, mut in_text, mut parts) = (json.bytes(), false, 1);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_text = !in_text,
+            b',' | b'[' | b'{' if !in_text => parts += 1,
+            _ => {}
+        }
+    }
+    parts
 }
 
 /// Even a first error holds all those of the alternatives that failed, except under `not`.
