@@ -224,7 +224,11 @@ fn a_sum_is_not_refused_for_a_text_column_of_a_like_name() {
     ] {
         assert_eq!(data.rows(".", query), json!([[5]]));
     }
-    assert_holds(data.error(".", "SELECT avg([Ship]) FROM t"), "`ship` is text");
+    assert_holds(data.error(".", "SELECT avg(2 * ([Ship])) AS ship FROM t"), "`ship` is text");
+    let filtered =
+        column(&["10", "ok", "bob"]).query("t.csv", "SELECT sum(x) FROM t WHERE x = '10'");
+    assert_eq!(filtered["rows"], json!([[10]]));
+    assert_holds(&filtered["notes"], "`x` is text");
 }
 
 #[test]
@@ -265,7 +269,9 @@ fn data_that_looks_like_a_total_or_a_title_is_kept() {
     assert_eq!(count("name,n\nA,1\nB,2\n\nname,n\nC,5\n"), 3);
     assert_eq!(count("id,firm,sales\n1,Shell,380\n2,BP,240\n3,Total,260\n"), 3);
     assert_eq!(count("id,dish,n,price\nA,Roll,1,4\nB,Tea,1,2\nC,Dim Sum,2,9\n"), 3);
-    assert_eq!(count("in,item,n\nEUR,a,1\nEUR,b,2\nEUR,Subtotal,3\nEUR,c,5\nEUR,Total,8\n"), 3);
+    assert_eq!(count("id,memo,n\nA,First,5\nB,Second,5\nC,Lump sum,10\n"), 3);
+    assert_eq!(count("id,shop,n\nA,Aldi,1\nB,Lidl,2\nC,Total Wine,3\nD,Aldi,7\n,,13\n"), 4);
+    assert_eq!(count("year,sex,n\n2023,M,1\n2023,F,2\n2023,Total,3\n2024,M,2\n2024,Total,2\n"), 5);
     assert_eq!(count("Report,Q1\nOwner,Bob\n\nProduct,NA,EMEA\nx,1,2\n"), 1);
     assert_eq!(count("Name:,City:\nAnn,Rome\nBob,Oslo\n"), 2);
 }

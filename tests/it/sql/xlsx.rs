@@ -57,6 +57,8 @@ fn a_formula_without_a_value_is_not_taken_for_an_empty_cell() {
     assert_eq!(data.rows("book.xlsx", "SELECT n FROM t"), json!([[2]]));
     let shown = data.rows_once_cured("book.xlsx", "SELECT double FROM t", "without their values");
     assert_eq!(shown, json!([["=A2*2"]]));
+    let totalled = book(&["name|n", "a|2", "Total|=SUM(B2)"]);
+    assert_eq!(totalled.rows("book.xlsx", "SELECT sum(n) FROM t"), json!([[2]]));
 }
 
 #[test]

@@ -96,12 +96,13 @@ impl<'a> Query<'a> {
                    WHERE lower(name) = ?2 AND (type LIKE '%text%' OR type LIKE '%char%')";
         let is_stored = |table: &str| self.declared.iter().all(|it| key(&it.name) != table);
         let reads = seen.reads.iter().filter(|(table, column)| {
-            is_stored(table) && summed(self.sql, column) == Some(Summed::AsItIs)
+            is_stored(table) && summed(self.sql, column) > Some(Summed::Somehow)
         });
         let texts = reads.flat_map(|(table, column)| {
             self.engine.collect(sql, (table, column), |row| row.get(0)).unwrap_or_default()
         });
-        let warning = |name: String| format!("`{name}` is text, and a sum counts `1,200` as 1");
+        let warning =
+            |name: String| format!("`{name}` is text, and a sum over it counts `1,200` as 1");
         texts.map(warning).collect()
     }
 
@@ -183,6 +184,20 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
+    /// Fails if the query would surely misread the column, and gives a warning if it might.
+    fn judge(&self, column: &Column, seen: &Seen) -> Result<Option<String>> {
+        let Column { name, ambiguity, unsummable, not_numbers, .. } = column;
+        let summed =
+            unsummable.as_ref().or(not_numbers.as_ref()).and_then(|_| summed(self.sql, name));
+        let has_namesake = || seen.reads.iter().filter(|it| it.1 == key(name)).count() > 1;
+        match (ambiguity, summed, unsummable, not_numbers) {
+            (Some(why), ..) | (_, Some(_), Some(why), _) => Err(why.clone()),
+            (_, Some(Summed::AsItIs), _, Some(why)) if !has_namesake() => Err(why.clone()),
+            (_, Some(Summed::AsItIs | Summed::Unless), _, why) => Ok(why.clone()),
+            _ => Ok(None),
+        }
+    }
+
     /// Columns that are not wanted are left out, so reading one is an error and never a NULL.
     fn load(
         &self,
@@ -190,18 +205,9 @@ impl<'a> Query<'a> {
         seen: &Seen,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Survey> {
-        let survey = declared.table.survey(wanted)?;
+        let mut survey = declared.table.survey(wanted)?;
         for column in &survey.columns {
-            let has_wrong_sum = column.unsummable.is_some() || column.not_numbers.is_some();
-            let summed = has_wrong_sum.then(|| summed(self.sql, &column.name)).flatten();
-            let unsummable = column.unsummable.as_ref().filter(|_| summed.is_some());
-            let is_this_one =
-                || seen.reads.iter().filter(|it| it.1 == key(&column.name)).count() < 2;
-            let text = column.not_numbers.as_ref();
-            let text = text.filter(|_| summed == Some(Summed::AsItIs) && is_this_one());
-            if let Some(reason) = column.ambiguity.as_ref().or(unsummable).or(text) {
-                return Err(reason.clone());
-            }
+            survey.remarks.warnings.extend(self.judge(column, seen)?);
         }
         let declare = |column: &Column| format!("{} {}", quote(&column.name), column.declaration());
         let mut columns: Vec<_> = survey.columns.iter().map(declare).collect();

@@ -42,8 +42,7 @@ impl Parameters {
                 }
                 (Self::Named(_), None) => return Err("for `?`, `params` must be an array".into()),
             };
-            if value.is_array() && !sql.to_ascii_lowercase().contains("json") && !sql.contains("->")
-            {
+            if value.is_array() && follows_in(sql) {
                 return Err(
                     "a list would be one text; write `IN (SELECT value FROM json_each(?))`".into(),
                 );
@@ -52,6 +51,12 @@ impl Parameters {
         }
         Ok(())
     }
+}
+
+fn follows_in(sql: &str) -> bool {
+    let sql = sql.to_ascii_lowercase().replace(char::is_whitespace, "");
+    ["in(?", "in(:", "in(@", "in($"].iter().any(|start| sql.contains(start))
+        && !sql.contains("json")
 }
 
 fn to_sql(value: &Value) -> Sql {

@@ -7,11 +7,13 @@ use crate::names::{is_in_word, key};
 pub enum Summed {
     /// Perhaps converted or compared, as in `sum(length(x))`.
     Somehow,
+    /// As it is, unless a filter or another `SELECT` has seen to it.
+    Unless,
     AsItIs,
 }
 
 const TESTS: [&str; 7] = ["=", "!=", "<>", "like", "in", "is", "not"];
-const NOT_ARITHMETIC: [&str; 7] = ["(", "'", "<", ">", "case", "between", "glob"];
+const NOT_ARITHMETIC: [&str; 6] = ["'", "<", ">", "case", "between", "glob"];
 
 #[derive(PartialEq)]
 enum Token {
@@ -32,7 +34,7 @@ impl Token {
 
 pub fn summed(sql: &str, column: &str) -> Option<Summed> {
     let (tokens, column) = (tokens(sql), key(column));
-    let is_redefined = tokens.windows(2).any(|pair| pair[0].is(&["as"]) && pair[1].names(&column));
+    let is_simple = tokens.iter().filter(|it| it.is(&["select", "where"])).count() < 2;
     let opens_sum =
         |at: &usize| tokens[at - 1].is(&["sum", "avg", "total"]) && tokens[*at].is(&["("]);
     let uses = (1..tokens.len()).filter(opens_sum).filter_map(|open| {
@@ -40,8 +42,14 @@ pub fn summed(sql: &str, column: &str) -> Option<Summed> {
         let adds = |pair: &[Token]| {
             pair[0].names(&column) && !pair[1].is(&TESTS) && !pair[1].is(&[".", "("])
         };
-        let is_arithmetic = !inside.iter().any(|it| it.is(&NOT_ARITHMETIC) || it.is(&TESTS));
-        let how = if is_arithmetic && !is_redefined { Summed::AsItIs } else { Summed::Somehow };
+        let calls = |pair: &[Token]| pair[1].is(&["("]) && !pair[0].is(&["(", "+", "-", "*", "/"]);
+        let is_arithmetic = !inside.windows(2).any(calls)
+            && !inside.iter().any(|it| it.is(&NOT_ARITHMETIC) || it.is(&TESTS));
+        let how = match (is_arithmetic, is_simple) {
+            (false, _) => Summed::Somehow,
+            (true, false) => Summed::Unless,
+            (true, true) => Summed::AsItIs,
+        };
         inside.windows(2).any(adds).then_some(how)
     });
     uses.max()

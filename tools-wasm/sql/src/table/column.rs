@@ -98,7 +98,7 @@ impl Column {
         if matches!(column.reading, Reading::Text | Reading::Date { .. }) && example.any() {
             let cure = column.cure(format, "number_columns");
             column.not_numbers = Some(format!(
-                "`{name}` is text, such as {example}, so its sum would be wrong. Convert it inside \
+                "`{name}` is text, such as {example}, which a sum would misread. Convert it inside \
                  the sum, or for NULL where there is no number, {cure}"
             ));
         }

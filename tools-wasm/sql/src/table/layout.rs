@@ -44,8 +44,9 @@ impl Layout {
         head[..start].iter().for_each(|row| titles.add(row.line, row.first().text));
         let left_out = format!("above the header, and left out: {titles}");
         let may_be_data = |row: &&Row| {
-            let is_set_off = head[start].after_gap && filled(row) < filled(&head[start]);
-            filled(row) > 1 && !is_set_off && !row.first().text.ends_with(':')
+            let (own, header) = (filled(row), &head[start]);
+            let is_set_off = own * 2 < filled(header) || (header.after_gap && own < filled(header));
+            own > 1 && !is_set_off && !row.first().text.ends_with(':')
         };
         if let Some(row) = head[..start].iter().find(may_be_data) {
             let cure = format.cure("header_line", &row.line.to_string());

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use super::{
     format::Format,
     remarks::{Remarks, Tally},
-    row::{Cell, Row},
+    row::{Cell, Kind, Row},
 };
 use crate::{
     Result,
@@ -166,9 +166,6 @@ pub struct Search {
     /// A total that stands above its rows.
     leading: Option<Row>,
     totals: Vec<(u64, String)>,
-    /// Rows that add up, but are labelled loosely. They are totals if the table ends in one.
-    likely: Vec<(u64, String)>,
-    ends_in_likely: bool,
     trailers: Vec<(u64, String, Trailer)>,
     doubtful: Tally,
 }
@@ -183,7 +180,9 @@ impl Search {
             (sums.rows > 1 || names_its_row) && sums.are(&numbers, TOLERANCE)
         };
         let is_total = match label {
-            Label::Total if lacks_a_cell => true,
+            Label::Total if lacks_a_cell || row.filled().any(|it| it.1.kind == Kind::Formula) => {
+                true
+            }
             Label::Total | Label::Mentions => adds_up(&self.group) || adds_up(&self.all),
             Label::Other => after_total && is_one_of(text, &STATISTICS),
         };
@@ -197,19 +196,6 @@ impl Search {
             return;
         }
 
-        if let Some((place, Cell { text, .. })) = any_label(row).filter(|_| label != Label::Total) {
-            let figures = &numbers[numbers.partition_point(|(at, _)| *at < place)..];
-            let sums = || [&self.group, &self.all].into_iter().filter(|sums| sums.rows > 1);
-            if sums().any(|sums| sums.are(figures, EXACTLY)) {
-                self.likely.push((row.line, text.into()));
-                (self.group, self.ends_in_likely) = (Sums::default(), true);
-                self.trailers.clear();
-                return;
-            } else if sums().any(|sums| sums.agreeing(figures, EXACTLY) > 0) {
-                self.doubtful.add(row.line, text);
-            }
-        }
-
         let is_set_off = row.after_gap || after_total || !self.trailers.is_empty();
         let is_marked = ["```", "# ", "* ", "Source:", "Note:"].iter().any(|m| text.starts_with(m));
         let is_note = match row.filled().count() {
@@ -220,15 +206,18 @@ impl Search {
             && self.all.rows > 1
             && self.all.are(&numbers, EXACTLY)
             && is_numbers_from(row, 0);
+        let loose_total =
+            if label == Label::Total { None } else { self.loose_total(row, &numbers) };
         if label == Label::Total {
             self.doubtful.add(row.line, text);
             self.trailers.push((row.line, text.into(), Trailer::Doubtful));
+        } else if let Some(text) = loose_total {
+            self.trailers.push((row.line, text.into(), Trailer::Total));
         } else if is_bare_total || is_note {
             let trailer = if is_note { Trailer::Note } else { Trailer::Total };
             self.trailers.push((row.line, text.into(), trailer));
         } else {
             self.trailers.clear();
-            self.ends_in_likely = false;
             if self.all.rows == 0 {
                 self.always_filled = row.filled().map(|(place, _)| place).collect();
             }
@@ -237,6 +226,17 @@ impl Search {
         self.all.add(&numbers);
         self.group.add(&numbers);
         text.clone_into(&mut self.previous_label);
+    }
+
+    /// The label of a row that says just `Total` among other text, and is the sum of all above it.
+    /// One that comes close to that is noted.
+    fn loose_total<'a>(&mut self, row: &'a Row, numbers: &[Numbers]) -> Option<&'a str> {
+        let (place, Cell { text, .. }) = any_label(row).filter(|_| self.all.rows > 1)?;
+        let figures = &numbers[numbers.partition_point(|(at, _)| *at < place)..];
+        if self.all.agreeing(figures, EXACTLY) > 0 {
+            self.doubtful.add(row.line, text);
+        }
+        (label_in(text) == Label::Total && self.all.are(figures, EXACTLY)).then_some(text)
     }
 
     /// The lines to leave out.
@@ -248,10 +248,6 @@ impl Search {
             } else {
                 self.doubtful.add(row.line, row.first().text);
             }
-        }
-        match self.ends_in_likely {
-            true => self.totals.append(&mut self.likely),
-            false => self.likely.iter().for_each(|(line, text)| self.doubtful.add(*line, text)),
         }
         let mut lines = HashSet::new();
         let (mut totals, mut notes) = (Tally::default(), Tally::default());

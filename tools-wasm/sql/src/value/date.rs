@@ -41,8 +41,9 @@ pub fn is_iso(text: &str) -> bool {
 pub fn resembles_date(text: &str) -> bool {
     let day = text.split(' ').next().unwrap_or_default();
     let name = text.trim_matches(|c: char| c.is_ascii_digit() || "-/ ".contains(c));
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
     (day.len() >= 8 && Date::parse(&day.replace('-', "/")).is_some())
-        || (name.len() < text.len() && month(name).is_some())
+        || (matches!(digits, 1 | 2 | 4..=6) && month(name).is_some())
 }
 
 /// A date in any other spelling.
