@@ -248,6 +248,19 @@ fn a_power_of_ten_is_a_number_and_any_other_long_integer_is_exact() {
 }
 
 #[test]
+fn a_text_that_is_no_date_is_not_read_as_one() {
+    let times = "['0000-00-00 00:00:00', '2024-01-00', 'Q3 2023', '1970-01-01']";
+    assert_outputs(&[
+        (&format!("{times}.map((it) => +new Date(it)).join()"), "NaN,NaN,NaN,0"),
+        (&format!("{times}.map(Date.parse).join()"), "NaN,NaN,NaN,0"),
+        (
+            "class Day extends Date {}; const d = new Day(1970, 0); d instanceof Date && d instanceof Day && new Date().constructor === Date && +d",
+            "0",
+        ),
+    ]);
+}
+
+#[test]
 fn spreading_too_long_an_array_is_met_with_the_cure() {
     assert_outputs(&[("Math.max(...Array(60000).keys())", "59999")]);
     assert_errors(&probe(""), &[("Math.max(...Array(70000).keys())", "use `reduce`")]);

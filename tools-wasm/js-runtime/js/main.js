@@ -1,6 +1,7 @@
 /** Starts a program, and keeps track of how it stands. `src/lib.rs` calls what this exports. */
 
 import "./clone.js";
+import "./dates.js";
 import "./encoding.js";
 import "./locale.js";
 import "./sort.js";
