@@ -125,6 +125,31 @@ fn a_search_finds_any_spelling_or_says_what_it_could_not_read() {
 }
 
 #[test]
+fn lines_that_end_in_a_return_alone_are_lines() {
+    let project = docs().file("docs/mac.csv", "id\r7\r8\r").file("docs/log", "1%\r2%\nend\n");
+    let second =
+        |path| project.call("read_file", json!({ "path": path, "start_line": 2, "end_line": 2 }));
+
+    assert_eq!(
+        (&second("mac.csv")["content"], &second("log")["content"]),
+        (&json!("7\r"), &json!("end\n"))
+    );
+    let found = project.call("search_files", json!({ "query": "^8$", "regex": true }));
+    assert_eq!(places(&found), ["/docs/mac.csv:3"]);
+}
+
+#[test]
+fn a_name_saved_on_a_mac_is_found_as_a_model_writes_it() {
+    let stored = "docs/Bu\u{308}ro/Mu\u{308}ller.txt";
+    let project = granting("{ path = 'docs', at = '/docs', write = true }").file(stored, "old");
+
+    assert_eq!(project.call("read_file", json!({ "path": "Büro/Müller.txt" }))["content"], "old");
+    assert_eq!(project.call("list_files", json!({ "path": "Büro", "glob": "Mü*" }))["total"], 1);
+    project.call("write_file", json!({ "path": "Büro/Müller.txt", "content": "new" }));
+    assert_eq!(fs::read_to_string(project.path(stored)).unwrap(), "new");
+}
+
+#[test]
 fn a_word_is_found_inside_japanese_and_is_in_its_excerpt() {
     let far = format!("status {} use", "-".repeat(900));
     let project = docs().file("docs/ja.md", "このpolicyは返金です").file("docs/far.md", far);

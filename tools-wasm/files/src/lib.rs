@@ -2,6 +2,7 @@
 
 mod keywords;
 mod list;
+mod names;
 mod read;
 mod search;
 mod text;
@@ -20,6 +21,6 @@ struct Written {
 /// Creates a text file, or replaces the whole of one. Missing folders are created.
 #[tool(needs(folder, write, reason = "the files to write"))]
 fn write_file(path: &str, content: &str) -> Result<Written> {
-    let path = folders::write(path, content.as_bytes())?;
+    let path = folders::write(&names::as_stored(path), content.as_bytes())?;
     Ok(Written { path: path.display().to_string(), bytes: content.len() })
 }

@@ -7,7 +7,7 @@ use ptc_tool::{Result, ToolError, bail, folders, tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{names, text};
 
 const DEFAULT_MAX_BYTES: usize = 32_000;
 
@@ -57,11 +57,12 @@ fn read_file(request: Request) -> Result<Page> {
     let encoding = request.encoding.as_deref().map(encoding_named).transpose()?;
     let max_bytes = request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
 
-    let path = folders::find(&request.path)?;
+    let path = folders::find(&names::as_stored(&request.path))?;
     let explain = |error| folders::explain(&request.path, &error);
-    let mut reader = text::open(&path, encoding).map_err(explain)?;
-    let lines_before = seek(&mut reader, start).map_err(explain)?;
-    let (bytes, is_cut) = take(reader, last_line - start_line + 1, max_bytes).map_err(explain)?;
+    let (mut reader, end) = text::open(&path, encoding).map_err(explain)?;
+    let lines_before = seek(&mut reader, end, start).map_err(explain)?;
+    let lines = last_line - start_line + 1;
+    let (bytes, is_cut) = take(reader, end, lines, max_bytes).map_err(explain)?;
     if bytes.is_empty() && start_line > 1 {
         bail!("`{}` ends at line {lines_before}", request.path);
     }
@@ -72,8 +73,8 @@ fn read_file(request: Request) -> Result<Page> {
         }
     };
 
-    let end_line = start_line + content.lines().count() - 1;
-    let next = is_cut.then(|| match content.ends_with('\n') {
+    let end_line = start_line + content.split_terminator(char::from(end)).count() - 1;
+    let next = is_cut.then(|| match content.ends_with(char::from(end)) {
         true => Position { start_line: end_line + 1, skip_bytes: 0 },
         false => Position { start_line, skip_bytes: start.skip_bytes + content.len() },
     });
@@ -87,15 +88,15 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
 }
 
 /// Gives the number of lines that it passed.
-fn seek(reader: &mut impl BufRead, to: Position) -> io::Result<usize> {
+fn seek(reader: &mut impl BufRead, end: u8, to: Position) -> io::Result<usize> {
     let mut passed = 0;
-    while passed + 1 < to.start_line && reader.skip_until(b'\n')? > 0 {
+    while passed + 1 < to.start_line && reader.skip_until(end)? > 0 {
         passed += 1;
     }
     let mut skipped = reader.take(to.skip_bytes as u64);
     while skipped.limit() > 0 {
         let piece = skipped.fill_buf()?;
-        if piece.is_empty() || piece.contains(&b'\n') {
+        if piece.is_empty() || piece.contains(&end) {
             return Err(io::Error::other("`skip_bytes` is past the end of that line"));
         }
         let length = piece.len();
@@ -105,17 +106,22 @@ fn seek(reader: &mut impl BufRead, to: Position) -> io::Result<usize> {
 }
 
 /// Whole lines if one fits, or else whole characters; and whether `max_bytes` cut them short.
-fn take(reader: impl BufRead, lines: usize, max_bytes: usize) -> io::Result<(Vec<u8>, bool)> {
+fn take(
+    reader: impl BufRead,
+    end: u8,
+    lines: usize,
+    max_bytes: usize,
+) -> io::Result<(Vec<u8>, bool)> {
     let (mut reader, mut bytes) = (reader.take(max_bytes as u64 + 1), Vec::new());
     for _ in 0..lines {
-        if reader.read_until(b'\n', &mut bytes)? == 0 {
+        if reader.read_until(end, &mut bytes)? == 0 {
             break;
         }
     }
     text::refuse_binary(&bytes)?;
     let is_cut = bytes.len() > max_bytes;
     if is_cut {
-        let line_end = memchr::memrchr(b'\n', &bytes[..max_bytes]).map(|at| at + 1);
+        let line_end = memchr::memrchr(end, &bytes[..max_bytes]).map(|at| at + 1);
         let starts_character = |byte: &u8| byte & 0xC0 != 0x80;
         let character_end = || bytes.iter().rposition(starts_character).filter(|at| *at > 0);
         bytes.truncate(line_end.or_else(character_end).unwrap_or(max_bytes));

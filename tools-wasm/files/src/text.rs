@@ -17,20 +17,33 @@ const BUFFER_BYTES: u64 = 256 << 10;
 const LONGEST_PIECE: u64 = 16 << 20;
 
 /// Decodes by the byte-order mark, or else by `encoding`. With neither, the bytes are unchanged.
-pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> io::Result<impl BufRead + use<>> {
+/// Gives the byte that ends a line too.
+pub fn open(
+    path: &Path,
+    encoding: Option<&'static Encoding>,
+) -> io::Result<(impl BufRead + use<>, u8)> {
     // Opening a pipe would wait for ever.
     let metadata = path.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a file; `list_files` shows what a folder holds"));
     }
     let capacity = metadata.len().clamp(64, BUFFER_BYTES) as usize;
+    let mut file = BufReader::with_capacity(capacity, File::open(path)?);
+    let end = line_end(file.fill_buf()?);
     let decoded = DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .bom_override(true)
         .utf8_passthru(true)
         .strip_bom(true)
-        .build(BufReader::with_capacity(capacity, File::open(path)?));
-    Ok(BufReader::with_capacity(capacity, decoded))
+        .build(file);
+    Ok((BufReader::with_capacity(capacity, decoded), end))
+}
+
+/// A line feed, unless the file begins as Excel's "CSV (Macintosh)" does: with only returns.
+fn line_end(start: &[u8]) -> u8 {
+    // The last byte could be half of a CRLF.
+    let has_return = || start.split_last().is_some_and(|(_, others)| others.contains(&b'\r'));
+    if !start.contains(&b'\n') && has_return() { b'\r' } else { b'\n' }
 }
 
 pub fn refuse_binary(bytes: &[u8]) -> io::Result<()> {
@@ -60,9 +73,9 @@ impl Pass {
 ///
 /// A line that is not UTF-8 is read as Windows-1252, or a search would miss its accented words.
 pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<Pass> {
-    let mut reader = open(path, None)?;
+    let (mut reader, end) = open(path, None)?;
     let (mut number, mut pass, mut line) = (1, Pass::default(), Vec::new());
-    while reader.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut line)? > 0 {
+    while reader.by_ref().take(LONGEST_PIECE).read_until(end, &mut line)? > 0 {
         refuse_binary(&line)?;
         let bare = line.strip_suffix(b"\n").unwrap_or(&line);
         let bare = bare.strip_suffix(b"\r").unwrap_or(bare);
@@ -73,7 +86,7 @@ pub fn each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<
                 visit(number, &WINDOWS_1252.decode_without_bom_handling(bare).0);
             }
         }
-        number += usize::from(line.ends_with(b"\n"));
+        number += usize::from(line.ends_with(&[end]));
         pass.length += line.len();
         line.clear();
     }

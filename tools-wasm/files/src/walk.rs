@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::{names, text};
+
 const MOST_SKIPPED_NAMED: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,7 +75,7 @@ impl Scope {
     fn roots(&self) -> Result<Vec<PathBuf>> {
         match self.path.as_deref().unwrap_or_default() {
             "" | "." | "./" | "/" => Ok(folders::granted().into_iter().map(|it| it.path).collect()),
-            path => Ok(vec![folders::find(path)?]),
+            path => Ok(vec![folders::find(&names::as_stored(path))?]),
         }
     }
 }
@@ -87,7 +89,7 @@ struct Glob {
 
 impl Glob {
     fn new(glob: &str) -> Result<Self> {
-        let glob = glob.trim_start_matches("./");
+        let glob = &text::composed(glob.trim_start_matches("./"));
         let anywhere = if glob.contains('/') { "" } else { "**/" };
         let pattern = format!("{anywhere}{}", glob.trim_start_matches('/'));
         let built =
@@ -100,8 +102,8 @@ impl Glob {
 
     /// A glob may start at the folder being walked, or spell out the full path.
     fn matches(&self, root: &Path, path: &Path) -> bool {
-        let from =
-            |start: &Path| path.strip_prefix(start).is_ok_and(|it| self.matcher.is_match(it));
+        let is_match = |it: &Path| self.matcher.is_match(&*text::composed(&it.to_string_lossy()));
+        let from = |start: &Path| path.strip_prefix(start).is_ok_and(is_match);
         from(root) || self.may_be_full && from(Path::new("/"))
     }
 }
