@@ -194,4 +194,6 @@ fn a_blob_can_be_passed_back_but_a_list_and_summed_text_do_not_pass_in_silence()
         json!([[1]])
     );
     assert_holds(&data.query("d.db", "SELECT sum(n) FROM t")["notes"], "`n` is text");
+    data.database("e.db", "CREATE TABLE Ärzte (Übertrag TEXT)");
+    assert_holds(&data.query("e.db", "SELECT sum(Übertrag) FROM Ärzte")["notes"], "is text");
 }

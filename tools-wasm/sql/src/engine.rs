@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Ordering,
-    collections::HashSet,
+    collections::HashMap,
     path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -48,8 +48,8 @@ const READABLE_PRAGMAS: [&str; 7] = [
 pub struct Seen {
     /// Off while this plugin runs statements of its own.
     guarding: bool,
-    /// Tables and columns, as [`key`]s.
-    pub reads: HashSet<(String, String)>,
+    /// Tables and columns, by their [`key`]s.
+    pub reads: HashMap<(String, String), (String, String)>,
     /// It asks SQLite what tables or columns there are.
     pub introspects: bool,
 }
@@ -139,7 +139,8 @@ fn authorize(seen: &mut Seen, context: &AuthContext<'_>) -> Authorization {
         AuthAction::Read { table_name, column_name } => {
             seen.introspects |= table_name.starts_with("sqlite_") && column_name != "ROWID";
             seen.introspects |= table_name.starts_with("pragma_");
-            seen.reads.insert((key(table_name), key(column_name)));
+            let names = (table_name.into(), column_name.into());
+            seen.reads.insert((key(table_name), key(column_name)), names);
             true
         }
         AuthAction::Pragma { pragma_name, pragma_value } => {

@@ -70,14 +70,15 @@ impl<'a> Query<'a> {
         let needs_all = mentions(self.sql, "using") || mentions(self.sql, "natural");
         let mut notes = Vec::new();
         for declared in &self.declared {
-            let is_read = |column: &str| seen.reads.contains(&(key(&declared.name), key(column)));
+            let is_read =
+                |column: &str| seen.reads.contains_key(&(key(&declared.name), key(column)));
             let place = declared.found.place();
             let survey = self.load(declared, &seen, |column| needs_all || is_read(column));
             let warnings = survey.map_err(|error| format!("{place}: {error}"))?.remarks.warnings;
             notes.extend(warnings.iter().map(|warning| format!("{place}: {warning}")));
         }
         notes.extend(self.summed_text(&seen));
-        let tables: HashSet<_> = seen.reads.iter().map(|(table, _)| table).collect();
+        let tables: HashSet<_> = seen.reads.keys().map(|(table, _)| table).collect();
         if self.source.database().is_some() {
             let joins = tables.len() > 1 || mentions(self.sql, "join");
             let kib = if joins { JOIN_CACHE_KIB } else { SCAN_CACHE_KIB };
@@ -93,9 +94,9 @@ impl<'a> Query<'a> {
     /// A database's cells have not been looked at, so this only warns.
     fn summed_text(&self, seen: &Seen) -> Vec<String> {
         let sql = "SELECT name FROM pragma_table_xinfo(?1) \
-                   WHERE lower(name) = ?2 AND (type LIKE '%text%' OR type LIKE '%char%')";
-        let is_stored = |table: &str| self.declared.iter().all(|it| key(&it.name) != table);
-        let reads = seen.reads.iter().filter(|(table, column)| {
+                   WHERE name = ?2 AND (type LIKE '%text%' OR type LIKE '%char%')";
+        let is_stored = |table: &str| self.declared.iter().all(|it| key(&it.name) != key(table));
+        let reads = seen.reads.values().filter(|(table, column)| {
             is_stored(table) && summed(self.sql, column) > Some(Summed::Somehow)
         });
         let texts = reads.flat_map(|(table, column)| {
@@ -189,7 +190,7 @@ impl<'a> Query<'a> {
         let Column { name, ambiguity, unsummable, not_numbers, .. } = column;
         let summed =
             unsummable.as_ref().or(not_numbers.as_ref()).and_then(|_| summed(self.sql, name));
-        let has_namesake = || seen.reads.iter().filter(|it| it.1 == key(name)).count() > 1;
+        let has_namesake = || seen.reads.keys().filter(|it| it.1 == key(name)).count() > 1;
         match (ambiguity, summed, unsummable, not_numbers) {
             (Some(why), ..) | (_, Some(_), Some(why), _) => Err(why.clone()),
             (_, Some(Summed::AsItIs), _, Some(why)) if !has_namesake() => Err(why.clone()),
