@@ -72,6 +72,15 @@ fn text_that_was_cut_inside_an_emoji_arrives() {
 }
 
 #[test]
+fn a_number_that_json_lacks_arrives_as_its_name() {
+    let result = r#"result="{\"structuredContent\":{\"mean\":NaN},\"content"#;
+    let project =
+        project("nan.sh", "").file("nan.sh", SERVER.replace(r#"result="{\"content"#, result));
+
+    assert_eq!(project.call("s_env", json!({})), json!({ "mean": "NaN" }));
+}
+
+#[test]
 fn a_server_that_asks_without_reading_is_cut_off() {
     let ping = r#"echo "{\"jsonrpc\":\"2.0\",\"id\":$((n += 1)),\"method\":\"ping\"}""#;
     let asking = |after: &str| {

@@ -1,4 +1,4 @@
-//! Recasts what a server may send and `rmcp` cannot read: batches, and halves of surrogate pairs.
+//! Recasts what a server may send and `rmcp` cannot read: batches, and what is not quite JSON.
 
 use std::{
     borrow::Cow,
@@ -24,9 +24,25 @@ use super::{connection::LONGEST_MESSAGE, fault::HttpError};
 use crate::mcp::batch;
 
 /// The messages in a line or an event.
-fn messages(text: &str) -> Vec<Cow<'_, str>> {
+fn messages(text: &str) -> Vec<String> {
+    let text = without_half_pairs(text);
+    let text = with_numbers_quoted(&text);
     let batch = batch::split(text.as_bytes()).and_then(Result::ok);
-    batch.unwrap_or(vec![text]).into_iter().map(without_half_pairs).collect()
+    batch.unwrap_or(vec![&text]).into_iter().map(String::from).collect()
+}
+
+/// Python writes `NaN` and `Infinity` bare. The line would pass for a log's, and its call time out.
+fn with_numbers_quoted(json: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"?|(NaN|-?Infinity)"#).expect("it is a constant")
+    });
+    if !json.contains("NaN") && !json.contains("Infinity") {
+        return json.into();
+    }
+    TOKEN.replace_all(json, |found: &Captures<'_>| match found.get(1) {
+        Some(word) => format!("\"{}\"", word.as_str()),
+        None => found[0].to_owned(),
+    })
 }
 
 /// JavaScript leaves one where it cuts a text inside an emoji.
@@ -144,7 +160,8 @@ mod tests {
     use super::*;
 
     /// Each line, and what it becomes.
-    const LINES: [(&str, &str); 6] = [
+    const LINES: [(&str, &str); 7] = [
+        ("{\"\\\" NaN\":[NaN, -Infinity]}\n", "{\"\\\" NaN\":[\"NaN\", \"-Infinity\"]}\n"),
         ("\"\\ud83d\\ude00 \\\\ud83d \\uD83D\"\n", "\"\\ud83d\\ude00 \\\\ud83d \\ufffd\"\n"),
         ("{\"a\":[1,2]}\n", "{\"a\":[1,2]}\n"),
         ("[{\"a\":[1]}, {}]\r\n", "{\"a\":[1]}\n{}\n"),
@@ -157,7 +174,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn only_batches_and_half_pairs_change_however_the_bytes_arrive(
+        fn only_batches_and_bad_json_change_however_the_bytes_arrive(
             lines in prop::collection::vec(prop::sample::select(&LINES[..]), 0..8),
             size in 1..40_usize,
         ) {
