@@ -38,7 +38,7 @@ pub(super) struct Issuer {
 
 struct SigningKeys {
     by_id: Vec<(Option<String>, DecodingKey)>,
-    fetched: Instant,
+    fresh_until: Instant,
 }
 
 impl Issuer {
@@ -67,19 +67,7 @@ impl Issuer {
     /// The caller that a valid token names.
     pub async fn owner(&self, token: &str) -> Option<User> {
         let header = jsonwebtoken::decode_header(token).ok()?;
-        let known = || {
-            let keys = self.keys.read();
-            let key = keys.by_id.iter().find(|(id, _)| *id == header.kid)?;
-            Some((key.1.clone(), keys.fetched.elapsed() < KEY_LIFETIME))
-        };
-        let key = match known() {
-            // While one request waits for the issuer, the others go on with the key that it last gave.
-            Some((key, is_fresh)) if is_fresh || self.last_try.try_lock().is_err() => key,
-            _ => {
-                self.fetch_again().await;
-                known()?.0
-            }
-        };
+        let key = self.key(header.kid.as_deref()).await?;
         // The library refuses an algorithm that is not of the key's own family.
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.config.issuer]);
@@ -89,6 +77,22 @@ impl Issuer {
         let claims = jsonwebtoken::decode::<Value>(token, &key, &validation).ok()?.claims;
         let name = claims[self.config.user_claim.as_deref().unwrap_or("sub")].as_str()?;
         (!name.is_empty()).then(|| User(name.into()))
+    }
+
+    async fn key(&self, id: Option<&str>) -> Option<DecodingKey> {
+        let known = || {
+            let keys = self.keys.read();
+            let (_, key) = keys.by_id.iter().find(|(known, _)| known.as_deref() == id)?;
+            Some((key.clone(), Instant::now() < keys.fresh_until))
+        };
+        match known() {
+            // While one request waits for the issuer, the others go on with the key that it last gave.
+            Some((key, is_fresh)) if is_fresh || self.last_try.try_lock().is_err() => Some(key),
+            _ => {
+                self.fetch_again().await;
+                Some(known()?.0)
+            }
+        }
     }
 
     /// While the issuer cannot be reached, the keys that it last gave stay in use.
@@ -132,11 +136,45 @@ async fn fetch_keys(url: &Url, network: &Network) -> Result<SigningKeys> {
     let by_id: Vec<_> =
         document["keys"].as_array().into_iter().flatten().filter_map(usable).collect();
     ensure!(!by_id.is_empty(), "{url} holds no public key");
-    Ok(SigningKeys { by_id, fetched: Instant::now() })
+    Ok(SigningKeys { by_id, fresh_until: Instant::now() + KEY_LIFETIME })
 }
 
 async fn fetch(url: &Url, network: &Network) -> Result<Value> {
     ensure!(url.scheme() == "https" || net::is_loopback(url), "{url} is not encrypted");
     let client = network.client(url)?.timeout(FETCH_TIMEOUT).build()?;
     Ok(client.get(url.clone()).send().await?.error_for_status()?.json().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{Json, Router, routing::get};
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_stale_key_serves_until_the_issuer_is_seen_to_have_withdrawn_it() {
+        let with_key = |id| {
+            let zeros = "A".repeat(43);
+            json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": id, "x": zeros, "y": zeros}]})
+        };
+        let published = Arc::new(RwLock::new(with_key("old")));
+        let served = published.clone();
+        let routes = Router::new().route("/", get(async move || Json(served.read().clone())));
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        let config = json!({"issuer": url, "audience": "a", "jwks_url": url});
+        let config = serde_json::from_value(config).unwrap();
+        let issuer = Issuer::load(&config, &Network::default()).await.unwrap();
+
+        for (document, is_trusted) in [(json!("an outage"), true), (with_key("new"), false)] {
+            *published.write() = document;
+            issuer.keys.write().fresh_until = Instant::now();
+            *issuer.last_try.lock().await = None;
+
+            assert_eq!(issuer.key(Some("old")).await.is_some(), is_trusted);
+        }
+        assert!(issuer.key(Some("new")).await.is_some());
+    }
 }

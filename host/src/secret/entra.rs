@@ -175,3 +175,19 @@ fn options(client: reqwest::ClientBuilder) -> Result<ClientOptions> {
 fn explain(error: &anyhow::Error) -> String {
     error.chain().find_map(|cause| cause.downcast_ref()).map_or(error.to_string(), net::explain)
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_fetch_holds_up_only_its_own_scope() {
+        let entra = Entra::new(EntraConfig::default(), Network::default());
+        let _fetching = entra.hold("one").await;
+
+        assert!(entra.hold("one").now_or_never().is_none());
+        assert!(entra.hold("another").now_or_never().is_some());
+    }
+}

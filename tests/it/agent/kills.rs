@@ -98,4 +98,6 @@ fn no_kill_repeats_an_effect_or_loses_a_result() {
     let killed = ends.iter().filter(|(killed, _)| *killed).count();
     let interrupted: usize = ends.iter().map(|(_, interrupted)| interrupted).sum();
     println!("{points} points: {killed} killed before their end, {interrupted} calls interrupted");
+    let lands = |seed| kill_and_resume(seed).0;
+    assert!(killed > 0 || (points..points + 100).any(lands), "every run ended before its kill");
 }

@@ -64,6 +64,8 @@ fn what_waiting_cannot_cure_is_not_retried() {
             Reply::error(429, json!({"code": "insufficient_quota", "message": "Pay."})),
             "insufficient_quota",
         ),
+        (Reply::error(429, json!({"code": "billing_hard_limit_reached"})), "billing_hard_limit"),
+        (Reply::error(429, json!({"code": "billing_not_active"})), "billing_not_active"),
         (throttled("retry-after", "3600"), "3600 s"),
         (throttled("x-should-retry", "false"), "rate limit"),
         (

@@ -91,6 +91,19 @@ fn a_test_that_would_check_nothing_is_refused() {
 }
 
 #[test]
+fn a_service_tool_is_known_by_the_name_that_its_calls_have() {
+    let run = |name| {
+        let project = Project::new()
+            .config("model.tools = [{ type = 'web_search_preview_2025_03_11' }]")
+            .file("tests.json", asserting(json!({"tools_not_called": [name]})));
+        Service::script([[say("done")].into()]).run(&project, &["test", "tests.json"])
+    };
+
+    run("web_search").exits(0);
+    run("web_search_preview").exits(2);
+}
+
+#[test]
 fn doctor_says_whether_the_deployment_runs_hosted_programs() {
     let project = Project::new();
     let doctor = |service: Service, mode| {
