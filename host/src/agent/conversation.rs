@@ -18,11 +18,13 @@ use super::{
     settings,
 };
 use crate::{
+    approval::ApprovalRequest,
     config::Settings,
     dispatch::Session,
     error::usage,
     journal::{Entry, Setup, TurnEntry},
     responses::Object,
+    tool::is_valid_name,
 };
 
 /// A thread, which nobody else can drive until this is dropped.
@@ -75,7 +77,7 @@ impl Conversation {
     ///
     /// A service that fails, a refusal and a spent budget each give a [`Reply`] that says so. `Err`
     /// is for bad usage, or a journal that cannot be written. Dropping the future stops the run.
-    /// After that, or after [`Status::Waiting`], open the thread again to go on with it.
+    /// After that, or after [`Status::Waiting`](crate::Status::Waiting), open the thread again to go on with it.
     pub async fn run(&mut self, run: impl Into<Run>) -> Result<Reply> {
         let mut running = self.prepare(run.into())?;
         running.begin().await?;
@@ -93,6 +95,9 @@ impl Conversation {
             None => (HashSet::new(), settings.or(self.resumable()?.settings.clone())),
         };
         self.check_verdicts(&verdicts)?;
+        if input.is_none() {
+            self.check_waiting_tools(&verdicts)?;
+        }
         settings::check(&own, self.session.tools())?;
         let settings = settings::configured(own.clone(), &self.parts.config.model)?;
         let schema = settings::answer_schema(&settings)?;
@@ -152,6 +157,21 @@ impl Conversation {
             return Err(usage(format!("thread `{name}` had tools, and none is loaded now"), cure));
         }
         Ok(setup)
+    }
+
+    /// Without its tool, a waiting call would fail for good.
+    fn check_waiting_tools(&self, verdicts: &[Verdict]) -> Result<()> {
+        let loaded: HashSet<_> = self.session.tools().iter().map(|tool| &tool.spec.name).collect();
+        let denied = verdicts.iter().filter(|verdict| !verdict.approved);
+        let denied: HashSet<_> = denied.map(|verdict| &verdict.id).collect();
+        for ApprovalRequest { id, tool, .. } in &self.session.pending() {
+            // A tool of the service's has a dot in its name.
+            let is_lost = is_valid_name(tool) && !loaded.contains(tool) && !denied.contains(id);
+            let cause = || format!("the call `{id}` waits for `{tool}`, which is not offered now");
+            let cure = "give the same --tools and --config as when it began, or deny the call";
+            ensure!(!is_lost, usage(cause(), cure));
+        }
+        Ok(())
     }
 
     fn check_verdicts(&self, verdicts: &[Verdict]) -> Result<()> {

@@ -44,7 +44,7 @@ impl Session {
         Ok(())
     }
 
-    /// Answers a parked call. The answer holds only if the call is still exactly the same.
+    /// Answers a parked call. An approval holds only if the call is still exactly the same.
     pub async fn answer(&self, id: &str, approved: bool, by: &str) -> Result<()> {
         self.thread()
             .append(Entry::ApprovalAnswered { id: id.into(), approved, by: by.into() })
@@ -62,8 +62,8 @@ impl Session {
         let covered =
             serde_json::to_vec(&(self.thread().name(), &subject)).map_err(anyhow::Error::from)?;
         let id = digest::hex(covered)[..12].to_owned();
-        if let Some(answer) = self.shared.present.lock().answers.get(&(subject.place, id.clone())) {
-            return Ok(Some(answer.clone()));
+        if let Some(answer) = self.shared.present.lock().answer_to(subject.place, &id) {
+            return Ok(Some(answer));
         }
         let redactor = self.shared.dispatcher.secrets.redactor();
         let arguments =

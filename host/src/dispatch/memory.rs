@@ -1,7 +1,7 @@
 //! What dispatch needs to know of a thread's past, rebuilt from its journal entries.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet, btree_map},
     sync::Arc,
 };
 
@@ -26,8 +26,8 @@ pub(super) struct Present {
     pub pending: BTreeMap<Place, ApprovalRequest>,
     /// Where each request's id has been asked under.
     asked_at: HashMap<String, Vec<Place>>,
-    /// By place as well as id: an id is short enough that a later call could be made to share it.
-    pub answers: HashMap<(Place, String), Answer>,
+    /// By place: an id is short enough that a later call could be made to share it.
+    answers: HashMap<Place, (ApprovalRequest, Answer)>,
     /// Tools that are approved for this run, each with the rules that asked.
     pub standing_approvals: HashSet<(String, String)>,
     /// What the operator has been told in this run, since a program can be denied 100,000 times.
@@ -82,11 +82,24 @@ impl Present {
 
     pub fn answer(&mut self, id: &str, answer: &Answer) {
         for place in self.asked_at.remove(id).unwrap_or_default() {
-            if self.pending.get(&place).is_some_and(|request| request.id == id) {
-                self.pending.remove(&place);
-                self.answers.insert((place, id.into()), answer.clone());
+            if let btree_map::Entry::Occupied(waiting) = self.pending.entry(place)
+                && waiting.get().id == id
+            {
+                self.answers.insert(place, (waiting.remove(), answer.clone()));
             }
         }
+    }
+
+    /// An approval lapses if the call has changed. A refusal stands.
+    pub fn answer_to(&self, place: Place, id: &str) -> Option<Answer> {
+        let (request, answer) = self.answers.get(&place)?;
+        (request.id == id || !answer.approved).then(|| answer.clone())
+    }
+
+    /// The rule that once made this call wait.
+    pub fn asked_by(&self, place: Place) -> Option<String> {
+        let answered = || self.answers.get(&place).map(|(request, _)| request);
+        self.pending.get(&place).or_else(answered).map(|request| request.reason.clone())
     }
 }
 
@@ -150,7 +163,7 @@ mod tests {
         present.answer(&id, &Answer { approved: true, by: "operator".into() });
         present.park(later, request);
 
-        assert_eq!(Vec::from_iter(present.answers.into_keys()), [(first, id)]);
+        assert_eq!(Vec::from_iter(present.answers.into_keys()), [first]);
         assert_eq!(Vec::from_iter(present.pending.into_keys()), [later]);
     }
 }

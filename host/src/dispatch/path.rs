@@ -48,11 +48,18 @@ impl Session {
         rules.check_caller(tool, call.caller).map_err(|refusal| self.deny(record, refusal))?;
         let arguments = values::arguments(&tool.spec, &call.arguments, &grants.limits)
             .map_err(NotAdmitted::Refused)?;
-        let other = self.shared.present.lock().private_source_besides(&tool.source);
+        let (other, asked_by) = {
+            let present = self.shared.present.lock();
+            (present.private_source_besides(&tool.source), present.asked_by(call.place))
+        };
         let private_source = other.as_ref().map(|source| &*source.name);
         let circumstances = Circumstances { user: self.thread().user(), private_source };
         let decided = rules.decide(tool, grants, arguments, &circumstances);
-        let (allowed, questions) = decided.map_err(|refusal| self.deny(record, refusal))?;
+        let (allowed, mut questions) = decided.map_err(|refusal| self.deny(record, refusal))?;
+        // A call that has waited needs its answer, even if the rule is not loaded now.
+        if let Some(rule) = asked_by.filter(|_| questions.is_empty()) {
+            questions.push(Question { rule, cure: "answer it with `ptc-host resume`".into() });
+        }
         if !questions.is_empty() {
             // Nobody is asked about a call that could not run anyway.
             self.count(listed, 0).map_err(|refusal| self.deny(record, refusal))?;
