@@ -49,18 +49,18 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}… ({} more bytes)", &text[..kept], text.len() - kept).into()
 }
 
-/// The candidate that `typed` is most likely a misspelling of.
-pub(crate) fn closest<'a>(
+/// Offers the candidate that `typed` is most likely a misspelling of.
+pub(crate) fn did_you_mean<'a>(
     typed: &str,
     candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+) -> Option<String> {
     let typed = &typed[..typed.floor_char_boundary(128)];
     candidates
         .into_iter()
         .map(|candidate| (strsim::jaro(typed, candidate), candidate))
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+        .map(|(_, meant)| format!("did you mean `{meant}`?"))
 }
 
 /// The text of a file as editors save it: UTF-8, or what its byte-order mark says.
@@ -76,4 +76,10 @@ pub(crate) fn decode(bytes: &[u8]) -> anyhow::Result<Cow<'_, str>> {
 /// A TOML string, for configuration that can be pasted.
 pub(crate) fn toml_string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// A TOML key, likewise.
+pub(crate) fn toml_key(name: &str) -> String {
+    let is_bare = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    if !name.is_empty() && name.chars().all(is_bare) { name.into() } else { toml_string(name) }
 }

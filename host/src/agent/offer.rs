@@ -81,8 +81,7 @@ impl Offer {
                 offered.push(self.function(&parts.programs.spec(&self.tools)))
             }
             ProgramMode::Local => {
-                offered
-                    .push(self.function(&parts.programs.spec_with_search(&[], search::TOOL_NAME)));
+                offered.push(self.function(&parts.programs.spec_with_search(search::TOOL_NAME)));
             }
             _ => offered.push(json!({"type": "programmatic_tool_calling"})),
         }

@@ -3,8 +3,7 @@
 //! The plugin's folder is untouched until the bytes have matched their digest and have loaded.
 
 mod changes;
-pub(super) mod progress;
-pub(super) mod report;
+mod report;
 
 use std::{
     fs,
@@ -13,18 +12,21 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use self::{
     changes::Changes,
-    progress::Progress,
     report::{Report, Status},
 };
-use super::{Global, print};
+use super::{
+    Global,
+    inspect::{inspect, inspect_scratch},
+    print,
+    progress::Progress,
+};
 use crate::{
     error::usage,
-    host,
     net::Network,
     oci::{self, Address, Lock, Pin, Registry, Release},
     sandbox::{MAX_PLUGIN_BYTES, Plugin},
@@ -198,19 +200,9 @@ async fn download(registry: &Registry, release: &Release, address: &Address) -> 
     progress.during(registry.download(release, |bytes| progress.advance(bytes))).await
 }
 
-/// Loads a plugin with nothing granted, showing progress if it has to be compiled.
-pub(super) async fn inspect(path: &Path) -> Result<Arc<Plugin>> {
-    let name = path.file_name().unwrap_or_default().display();
-    Progress::new(format!("Compiling {name}"), None)
-        .during(host::inspect(path, Arc::new(|_| {})))
-        .await
-}
-
 async fn inspect_download(file_name: &str, bytes: &[u8]) -> Result<Arc<Plugin>> {
     let scratch = tempfile::tempdir()?;
     let path = scratch.path().join(file_name);
     fs::write(&path, bytes)?;
-    // The scratch file's path would mean nothing to the reader.
-    let renamed = |error| format!("{error:#}").replace(&*path.to_string_lossy(), file_name);
-    inspect(&path).await.map_err(|error| anyhow!(renamed(error)))
+    inspect_scratch(&path, file_name).await
 }

@@ -7,13 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use serde_json::json;
 
 use super::{
     Global,
-    add::{inspect, report::tool_lines},
+    inspect::{inspect_scratch, tool_lines},
     print, print_error,
 };
 use crate::{authoring::Project, error::usage, sandbox::Plugin, text::one_line};
@@ -69,9 +69,7 @@ async fn build(project: &Project, out: &Path) -> Result<Arc<Plugin>> {
     let scratch = tempfile::tempdir_in(folder).with_context(unwritable)?;
     let staged = scratch.path().join(name);
     project.build(&staged).await?;
-    let plugin = inspect(&staged).await.map_err(|error| {
-        anyhow!(format!("{error:#}").replace(&*staged.to_string_lossy(), &out.to_string_lossy()))
-    })?;
+    let plugin = inspect_scratch(&staged, &out.to_string_lossy()).await?;
     fs::rename(&staged, out).with_context(unwritable)?;
     Ok(plugin)
 }

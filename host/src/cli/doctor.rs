@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::report::{Level, Report};
-use super::{Global, add::progress::Progress, notices, run::TargetArgs};
+use super::{Global, notices, progress::Progress, run::TargetArgs};
 use crate::{
     Config, Event, Host, Model, ProgramMode, State,
     auth::Authenticator,

@@ -21,8 +21,7 @@ use self::wassette::{Permissions, Policy, Resources, Rules, Variable};
 use super::{Global, print, print_error};
 use crate::{
     error::usage,
-    policy::needs::key,
-    text::{self, one_line, toml_string},
+    text::{self, one_line, toml_key, toml_string},
 };
 
 const LARGEST_POLICY: u64 = 256 << 10;
@@ -58,12 +57,13 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     }
 
     let name = plugin.file_stem().unwrap_or_default().to_string_lossy();
-    let heading = format!("[plugins.{}]\nfrom = {}", key(&name), quoted(&plugin));
+    let heading = format!("[plugins.{}]\nfrom = {}", toml_key(&name), quoted(&plugin));
     let config = [vec![heading], table.lines].concat().join("\n");
     if global.json {
         print(&json!({"config": config, "notes": table.notes}).to_string());
     } else {
-        print(&config);
+        // It is made to be appended, to a file whose last line may not have ended.
+        print(&format!("\n{config}"));
         table.notes.iter().for_each(|note| print_error(&format!("note: {}", one_line(note))));
     }
     Ok(ExitCode::SUCCESS)
@@ -138,7 +138,7 @@ impl Table {
             self.refuse("environment.deny", name, "it is also allowed");
         }
         let grant =
-            |name: &String| format!("env.{} = {{ env = {} }}", key(name), toml_string(name));
+            |name: &String| format!("env.{} = {{ env = {} }}", toml_key(name), toml_string(name));
         self.lines.extend(allowed.iter().map(grant));
     }
 

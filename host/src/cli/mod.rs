@@ -8,9 +8,11 @@ mod call;
 mod doctor;
 mod exec;
 mod import_policy;
+mod inspect;
 mod listen;
 mod mcp;
 mod new;
+mod progress;
 mod push;
 mod records;
 mod resume;
@@ -65,14 +67,15 @@ struct Global {
         env = "PTC_STATE",
         hide_env_values = true
     )]
-    state: Option<String>,
+    state: Option<State>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
     #[arg(skip)]
     hosts: Arc<Mutex<Vec<Host>>>,
+    /// The file is read once, since it may be a pipe.
     #[arg(skip)]
-    parsed_state: State,
+    loaded: OnceLock<Config>,
 }
 
 #[derive(Subcommand)]
@@ -115,11 +118,16 @@ enum Command {
 
 impl Global {
     fn load_config(&self) -> Result<Config> {
-        self.config.as_ref().map_or_else(|| Ok(Config::default()), Config::load)
+        let config = match (self.loaded.get(), &self.config) {
+            (Some(config), _) => config,
+            (None, Some(file)) => Config::load(file).map(|it| self.loaded.get_or_init(|| it))?,
+            (None, None) => &Config::default(),
+        };
+        Ok(config.clone())
     }
 
     fn state(&self) -> State {
-        self.parsed_state.clone()
+        self.state.clone().unwrap_or_default()
     }
 
     /// A host made from this is closed when the command ends, however it ends.
@@ -169,20 +177,14 @@ fn print_error(line: &str) {
 
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { mut global, command } = Cli::parse();
+    let Cli { global, command } = Cli::parse();
     // Calls that each hold their share of handles would pass the usual soft limit of 1,024.
     let files = getrlimit(Resource::Nofile);
     _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
-    let mut start = || {
-        // Not by clap, which would echo a database's password in its error.
-        global.parsed_state =
-            global.state.as_deref().map(str::parse).transpose()?.unwrap_or_default();
-        let mut runtime = command.runtime();
-        // Each guest that waits has a thread, and `concurrency` already bounds those.
-        runtime.max_blocking_threads(1 << 17).thread_keep_alive(Duration::from_secs(2));
-        anyhow::Ok(runtime.enable_all().build()?)
-    };
-    let ended = start().and_then(|runtime| {
+    let mut runtime = command.runtime();
+    // Each guest that waits has a thread, and `concurrency` already bounds those.
+    runtime.max_blocking_threads(1 << 17).thread_keep_alive(Duration::from_secs(2));
+    let ended = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let ended = runtime.block_on(until_stopped(command, &global));
         // Waiting would mean waiting for a guest's last write, or for a line on stdin.
         runtime.shutdown_background();

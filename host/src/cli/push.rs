@@ -5,11 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{
-    Global,
-    add::{inspect, progress::Progress},
-    print,
-};
+use super::{Global, inspect::inspect, print, progress::Progress};
 use crate::{
     net::Network,
     oci::{self, Address, Registry},

@@ -12,11 +12,11 @@ use std::{
 
 use anyhow::{Result, ensure};
 pub(super) use flags::{ModelArgs, SettingArgs, TargetArgs};
-pub(super) use progress::Progress;
+use rustix::io::ioctl_fionread;
 pub(super) use terminal::{Terminal, exit_code};
 use tokio::io::AsyncReadExt;
 
-use super::Global;
+use super::{Global, print_error};
 use crate::{Run, error::usage, text};
 
 /// More than any service takes, so that an endless pipe is refused rather than read.
@@ -39,7 +39,13 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     let prompt = match args.prompt.as_deref() {
         None if stdin().is_terminal() => None,
         None | Some("-") => Some(read_prompt().await?),
-        Some(prompt) => Some(prompt.to_owned()),
+        Some(prompt) => {
+            // Reading it could wait for ever, on a pipe that a caller has only left open.
+            if !stdin().is_terminal() && ioctl_fionread(stdin()).is_ok_and(|bytes| bytes > 0) {
+                print_error("note: standard input is not read, since the prompt is an argument");
+            }
+            Some(prompt.to_owned())
+        }
     };
     let cure = "give it as an argument or on standard input";
     ensure!(
@@ -56,6 +62,8 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
 
 async fn read_prompt() -> Result<String> {
     let mut bytes = Vec::new();
-    tokio::io::stdin().take(MOST_INPUT).read_to_end(&mut bytes).await?;
+    tokio::io::stdin().take(MOST_INPUT + 1).read_to_end(&mut bytes).await?;
+    let cause = format!("the prompt is longer than {} MiB", MOST_INPUT >> 20);
+    ensure!(bytes.len() as u64 <= MOST_INPUT, usage(cause, "grant the data as a folder instead"));
     Ok(text::decode(&bytes)?.trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -6,22 +6,21 @@ mod suite;
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
 use self::{runner::Runner, suite::Test};
 use super::{
-    Global,
-    add::progress::Progress,
-    print,
+    Global, print,
+    progress::Progress,
     run::{ModelArgs, SettingArgs},
 };
 use crate::{
     Host, Reply, State,
     error::usage,
     program, search,
-    text::{closest, one_line, shorten},
+    text::{did_you_mean, one_line, shorten},
 };
 
 const SHOWN_ANSWER_BYTES: usize = 500;
@@ -52,6 +51,14 @@ struct Verdict<'a> {
 pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     let tests = suite::read(&args.file)?;
     let chosen = suite::select(&tests, &args.only)?;
+    let is_filled = |file: &PathBuf| file.metadata().is_ok_and(|file| file.len() > 0);
+    ensure!(
+        chosen.len() == tests.len() || !args.model.record.as_ref().is_some_and(is_filled),
+        usage(
+            "`--record` with `--only` would erase the other tests' recordings",
+            "record all the tests, or these to a new file"
+        )
+    );
     let (model, settings) = (args.model.open()?, args.settings.read()?);
     let host = global.builder()?.build().await?;
     chosen.iter().try_for_each(|position| check_tool_names(&host, &tests[*position]))?;
@@ -92,10 +99,8 @@ fn check_tool_names(host: &Host, test: &Test) -> Result<()> {
             || name.contains('.') && !model.tools.is_empty()
     };
     let Some(name) = test.assertions.tools().find(|name| !is_known(name)) else { return Ok(()) };
-    let cure = match closest(name, loaded()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "load its plugin with --tools or --config".into(),
-    };
+    let cure = did_you_mean(name, loaded())
+        .unwrap_or_else(|| "load its plugin with --tools or --config".into());
     Err(usage(format!("test `{}` names `{name}`, and there is no such tool", test.id), cure))
 }
 

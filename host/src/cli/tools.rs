@@ -51,10 +51,11 @@ fn source_lines(tools: &[&Listed]) -> Vec<String> {
         );
     }
     if let Some(table) = missing_grants(tools) {
-        lines.push(
-            "  To grant what it asks for, read this, edit it, and put it in a file for --config:"
-                .into(),
-        );
+        let place = match grants.describe().is_empty() {
+            true => "put it in a file for --config",
+            false => "merge it into the table that it has",
+        };
+        lines.push(format!("  To grant what it asks for, read this, edit it, and {place}:"));
         lines.extend(table.lines().map(|line| format!("    {line}")));
     }
     lines

@@ -31,7 +31,7 @@ pub use model::ProgramMode;
 pub(crate) use model::*;
 pub(crate) use plugins::*;
 pub(crate) use programs::*;
-pub(crate) use reader::{ConfigPath, TextOr};
+pub(crate) use reader::{ConfigPath, TextOr, in_home};
 pub(crate) use search::*;
 use serde::Deserialize;
 pub(crate) use serve::*;

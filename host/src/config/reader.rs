@@ -16,7 +16,7 @@ use serde::{
 };
 
 use super::Config;
-use crate::{error::usage, text::closest};
+use crate::{error::usage, text::did_you_mean};
 
 thread_local! {
     /// The folder of the file being read: serde has no way to hand it to a field.
@@ -58,6 +58,16 @@ pub(super) fn parse(text: &str, file: Option<&Path>) -> Result<Config> {
     }
 }
 
+/// By the words of the parser's message.
+const CURES: [(&[&str], &str); 6] = [
+    (&["escape", "unicode"], r"put a Windows path in single quotes, as in 'C:\data'"),
+    (&["a sequence"], r#"write a list, such as `["npx", "-y", "server"]` or `["one"]`"#),
+    (&["a duration"], r#"write it with a unit, such as `"30s"`"#),
+    (&["a nonzero u16"], "write a whole number from 1 to 65535"),
+    (&["wanted string or table"], "write one of its values as text in quotes"),
+    (&["duplicate key"], "write each key and table once, and merge their contents"),
+];
+
 fn explain(message: &str) -> (String, String) {
     if let Some((cause, cure)) = message.split_once("\nhint: ") {
         return (cause.into(), cure.into());
@@ -80,17 +90,12 @@ fn explain(message: &str) -> (String, String) {
         .into_iter()
         .find(|(start, _)| message.starts_with(start));
     if let (Some((_, noun)), [typed, known @ ..]) = (unknown, &quoted[..]) {
-        let cure = match closest(&typed.to_lowercase(), known.iter().copied()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("use one of `{}`", known.join("`, `")),
-        };
+        let cure = did_you_mean(&typed.to_lowercase(), known.iter().copied())
+            .unwrap_or_else(|| format!("use one of `{}`", known.join("`, `")));
         return (format!("unknown {noun} `{typed}`"), cure);
     }
-    let cure = if message.contains("escape") || message.contains("unicode") {
-        r"put a Windows path in single quotes, as in 'C:\data'"
-    } else {
-        "docs/configuration.md shows every key and its form"
-    };
+    let cure = CURES.iter().find(|(words, _)| words.iter().any(|word| message.contains(word)));
+    let cure = cure.map_or("docs/configuration.md shows every key and its form", |(_, cure)| cure);
     (message.replace("missing field", "missing key"), cure.into())
 }
 
@@ -100,11 +105,14 @@ pub(crate) struct ConfigPath(PathBuf);
 
 impl ConfigPath {
     pub(super) fn new(written: &str) -> Self {
-        match written.strip_prefix("~/").zip(dirs::home_dir()) {
-            Some((rest, home)) => Self(home.join(rest)),
-            None => Self(FOLDER.with_borrow(|folder| folder.join(written))),
-        }
+        Self(in_home(written).unwrap_or_else(|| FOLDER.with_borrow(|folder| folder.join(written))))
     }
+}
+
+/// The meaning of a path that starts at `~`, where no shell has seen to it.
+pub(crate) fn in_home(written: &str) -> Option<PathBuf> {
+    let rest = Path::new(written).strip_prefix("~").ok()?;
+    Some(dirs::home_dir()?.join(rest))
 }
 
 impl Deref for ConfigPath {

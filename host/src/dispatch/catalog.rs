@@ -11,7 +11,7 @@ use crate::{
     mcp::client::Server,
     policy::{Grants, Rules, needs},
     sandbox::Plugin,
-    text::{closest, shorten},
+    text::{did_you_mean, shorten},
     tool::{FailureCode, Need, Source, Tool, ToolFailure, ToolSpec},
 };
 
@@ -86,8 +86,12 @@ impl Catalog {
         let table = config.tools.get(spec.name.as_str()).unwrap_or(&unconfigured);
         let source = backend.source().clone();
         let server = config.mcp.get(&source.name).filter(|_| matches!(backend, Backend::Mcp(_)));
-        let rules =
-            Rules::new(config, table, server.map(|server| (&*source.name, server.approval)))?;
+        let rules = Rules::new(
+            config,
+            table,
+            &spec.input,
+            server.map(|server| (&*source.name, server.approval)),
+        )?;
         spec.callers = rules.narrow(spec.callers);
         if let Some(callers) = table.callers.as_ref().filter(|_| spec.callers.names().is_empty()) {
             let cure = "list a caller that its plugin allows too, or write `enabled = false`";
@@ -140,9 +144,8 @@ impl Catalog {
                 )))
             }
             _ => {
-                let meant = closest(name, self.offered.iter().map(|tool| &*tool.spec.name));
-                let meant =
-                    meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+                let meant = did_you_mean(name, self.offered.iter().map(|tool| &*tool.spec.name));
+                let meant = meant.map(|meant| format!("; {meant}")).unwrap_or_default();
                 Err(FailureCode::UnknownTool
                     .because(format!("there is no tool `{}`{meant}", shorten(name, 100))))
             }

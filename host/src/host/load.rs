@@ -23,7 +23,7 @@ use crate::{
     sandbox::{self, Plugin, Sandbox},
     search,
     secret::Secrets,
-    text::closest,
+    text::did_you_mean,
 };
 
 /// A plugin that is yet to be loaded.
@@ -179,9 +179,9 @@ async fn load(
 }
 
 /// Describes one plugin with nothing granted, whether or not a lock file pins it.
-pub(crate) async fn inspect(path: impl AsRef<Path>, listener: Listener) -> Result<Arc<Plugin>> {
-    let sandbox = Arc::new(Sandbox::new(1, Network::default(), listener)?);
-    let location = PluginLocation::new(path.as_ref());
+pub(crate) async fn inspect(path: &Path) -> Result<Arc<Plugin>> {
+    let sandbox = Arc::new(Sandbox::new(1, Network::default(), Arc::new(|_| {}))?);
+    let location = PluginLocation::new(path);
     Ok(Plugin::load(&sandbox, location.stem(), location, Default::default(), |_| Ok(()))
         .await?
         .into())
@@ -201,10 +201,10 @@ fn check_names(config: &Config, catalog: &Catalog, absent: &[String]) -> Result<
     for table in config.tools.keys() {
         let name = table.get_ref();
         if catalog.get(name).is_none() && !absent.iter().any(|prefix| name.starts_with(prefix)) {
-            let cure = match closest(name, catalog.all().map(|listed| &*listed.tool.spec.name)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "load its plugin with `--tools` or `from`, or remove the table".into(),
-            };
+            let cure = did_you_mean(name, catalog.all().map(|listed| &*listed.tool.spec.name))
+                .unwrap_or_else(|| {
+                    "load its plugin with `--tools` or `from`, or remove the table".into()
+                });
             return Err(config.error_at(
                 table.span(),
                 &format!("there is no tool `{name}`"),

@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf, str::FromStr};
 
 use anyhow::{Context, Result};
 
-use crate::error::usage;
+use crate::{config::in_home, error::usage};
 
 /// Where threads and audit records are kept.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ impl FromStr for State {
             "" => anyhow::bail!("give a file, a postgres:// URL, or `none`"),
             "none" => Self::None,
             url if url.contains("://") => Self::Postgres(url.into()),
-            path => Self::File(path.into()),
+            path => Self::File(in_home(path).unwrap_or(path.into())),
         })
     }
 }

@@ -5,8 +5,11 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use cel::{Context, Env, Program};
+use cel::{Context, Env, ExecutionError, Program};
+use regex::Regex;
 use serde_json::Value;
+
+use crate::text::{did_you_mean, shorten};
 
 static STANDARD: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
 
@@ -16,7 +19,8 @@ const TYPES: &str = "bool bytes double int list map null_type string type uint";
 pub(super) struct Condition(Program);
 
 impl Condition {
-    pub fn compile(source: &str) -> Result<Self, String> {
+    /// `arguments` is the tool's schema.
+    pub fn compile(source: &str, arguments: &Value) -> Result<Self, String> {
         let program = STANDARD.compile(source).map_err(|errors| {
             errors.errors.first().map_or("it is not CEL".into(), |error| error.msg.clone())
         })?;
@@ -29,22 +33,46 @@ impl Condition {
         };
         let references = program.references();
         let unknown = references.variables().into_iter().find(|n| !is_known(n) && !is_bound(n));
-        match unknown.map(|name| format!("there is no variable `{name}`")) {
+        let unknown = unknown.map(|name| format!("there is no variable `{name}`"));
+        match unknown.or_else(|| impossible_argument(source, arguments)) {
             Some(fault) => Err(fault),
             None => Ok(Self(program)),
         }
     }
 
-    /// None if it cannot be evaluated, or gives something other than a boolean.
-    pub fn holds(&self, arguments: &Value, user: Option<&str>) -> Option<bool> {
+    /// The error says why it cannot be evaluated.
+    pub fn holds(&self, arguments: &Value, user: Option<&str>) -> Result<bool, String> {
         let mut context = Context::with_env(STANDARD.clone());
         context.add_variable_from_value("args", to_cel(arguments));
         context.add_variable_from_value("user", user.unwrap_or_default());
         match self.0.execute(&context) {
-            Ok(cel::Value::Bool(holds)) => Some(holds),
-            _ => None,
+            Ok(cel::Value::Bool(holds)) => Ok(holds),
+            Ok(_) => Err("it gives neither true nor false".into()),
+            Err(ExecutionError::NoSuchKey(key)) => {
+                Err(format!("they lack `{}`", shorten(&key, 100)))
+            }
+            Err(_) => Err("a value is not of the type that it expects".into()),
         }
     }
+}
+
+/// Misspelt inside `has(…)`, an argument would keep the rule from ever holding.
+fn impossible_argument(source: &str, schema: &Value) -> Option<String> {
+    static TEXT_OR_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\.args\b|\bargs\.(\w+)(\s*\()?"#)
+            .expect("it is a constant")
+    });
+    let is_closed =
+        schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+    let known = schema["properties"].as_object().filter(|_| is_closed)?;
+    let fields = TEXT_OR_ARGUMENT.captures_iter(source).filter(|found| found.get(2).is_none());
+    let mut names = fields.filter_map(|found| Some(found.get(1)?.as_str()));
+    let name = names.find(|name| !known.contains_key(*name))?;
+    let meant = did_you_mean(name, known.keys().map(String::as_str));
+    Some(format!(
+        "the tool takes no `{name}`{}",
+        meant.map_or(String::new(), |it| format!("; {it}"))
+    ))
 }
 
 /// Serde would make every positive integer a `uint`, which CEL refuses to add to a plain `1`.
@@ -82,8 +110,17 @@ mod tests {
             ("args.to > 1", None),
             ("args.n", None),
         ] {
-            let condition = Condition::compile(source).unwrap();
-            assert_eq!(condition.holds(&args, Some("reports")), expected, "{source}");
+            let condition = Condition::compile(source, &json!({})).unwrap();
+            assert_eq!(condition.holds(&args, Some("reports")).ok(), expected, "{source}");
         }
+    }
+
+    #[test]
+    fn only_an_argument_that_cannot_occur_is_refused() {
+        let schema = json!({ "properties": { "to": {} }, "additionalProperties": false });
+        let compiles = |source| Condition::compile(source, &schema).is_ok();
+
+        assert!(compiles("args.to == 'args.from' || args.size() > 1 || has(args.to.args.cc)"));
+        assert!(!compiles("args.to == 'a' || has(args.cc)"));
     }
 }

@@ -46,10 +46,16 @@ impl FolderGrant {
         };
         let parts = || Path::new(".").join(&config.path);
         let written: PathBuf = parts().components().take_while(|c| !has_placeholder(c)).collect();
+        let lacks_one_with = |marks: &[char]| {
+            let missing = written.ancestors().take_while(|path| !path.exists());
+            missing.filter_map(Path::file_name).any(|name| name.to_string_lossy().contains(marks))
+        };
+        if lacks_one_with(&['$', '%', '\\']) {
+            let cure = "variables are not expanded; write `~/` for home, and `/` between folders";
+            return Err((format!("there is no folder `{}`", written.display()), cure));
+        }
         // Such as `{customer}`: made into a folder, it would be shared by every call.
-        let mut missing = written.ancestors().take_while(|path| !path.exists());
-        let is_mistyped = missing
-            .any(|it| it.file_name().is_some_and(|it| it.as_encoded_bytes().contains(&b'{')));
+        let is_mistyped = lacks_one_with(&['{']);
         let below = parts()
             .components()
             .skip_while(|part| !has_placeholder(part))

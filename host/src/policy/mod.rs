@@ -1,7 +1,8 @@
 //! Decides what a call may do, from the configuration alone.
 //!
 //! Nothing that a plugin or the model says can widen a grant. This module runs nothing and
-//! remembers nothing: what a thread has done so far is handed to it.
+//! remembers nothing: what a thread has done so far is handed to it. Its one change to the disk is
+//! to make a writable folder that is missing, since only then is its real path known.
 
 mod admitted;
 mod condition;

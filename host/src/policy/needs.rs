@@ -8,7 +8,7 @@ use url::Url;
 use super::{Grants, origin::grant_for};
 use crate::{
     config::PluginLocation,
-    text::toml_string,
+    text::{toml_key, toml_string},
     tool::{Access, Need},
 };
 
@@ -80,7 +80,7 @@ pub(crate) fn pasteable<'a>(
                 let origin = origin.as_deref().unwrap_or("https://example.com");
                 (&mut http, grant_for(origin, &methods_or_get(methods)))
             }
-            Access::Env { name } => (&mut env, format!("{} = \"\"", key(name))),
+            Access::Env { name } => (&mut env, format!("{} = \"\"", toml_key(name))),
             Access::Secret { origin } => {
                 let plain = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
                 let to = toml_string(origin);
@@ -96,7 +96,7 @@ pub(crate) fn pasteable<'a>(
         format!("{{ path = \"{path}\", at = {}{mode} }}", toml_string(at))
     });
     let from = toml_string(&from.canonical().to_string());
-    let mut table = format!("[plugins.{}]\nfrom = {from}", key(name));
+    let mut table = format!("[plugins.{}]\nfrom = {from}", toml_key(name));
     for (start, entries, end) in [
         ("dirs = [", dirs.collect(), "]"),
         ("http = [", http, "]"),
@@ -108,10 +108,4 @@ pub(crate) fn pasteable<'a>(
         }
     }
     table
-}
-
-/// A TOML key.
-pub(crate) fn key(name: &str) -> String {
-    let is_bare = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    if !name.is_empty() && name.chars().all(is_bare) { name.into() } else { toml_string(name) }
 }

@@ -5,10 +5,11 @@ use std::{ops::Range, sync::Arc};
 use anyhow::Result;
 use toml::Spanned;
 
-use super::{Allowed, Grants, condition::Condition, needs::key};
+use super::{Allowed, Grants, condition::Condition};
 use crate::{
     config::{Approval, CallerName, Config, ToolConfig},
-    tool::{Arguments, Caller, Callers, SourceKind, Tool},
+    text::toml_key,
+    tool::{Arguments, Caller, Callers, Schema, SourceKind, Tool},
 };
 
 #[derive(Default)]
@@ -70,14 +71,16 @@ impl Rules {
     pub fn new(
         config: &Config,
         tool: &ToolConfig,
+        arguments: &Schema,
         server: Option<(&str, Option<Approval>)>,
     ) -> Result<Self> {
         let line = |rule: String, span: Range<usize>| Line { rule, place: config.locate(span) };
         let condition = |name: &str, source: &Spanned<String>| {
-            let condition = Condition::compile(source.get_ref()).map_err(|why| {
-                let cure = "write CEL over `args` and `user`, such as `args.amount > 100`";
-                config.error_at(source.span(), &format!("cannot read `{name}`: {why}"), cure)
-            })?;
+            let condition =
+                Condition::compile(source.get_ref(), arguments.value()).map_err(|why| {
+                    let cure = "write CEL over `args` and `user`, such as `args.amount > 100`";
+                    config.error_at(source.span(), &format!("cannot read `{name}`: {why}"), cure)
+                })?;
             anyhow::Ok((condition, line(format!("{name} = {:?}", source.get_ref()), source.span())))
         };
         let always = || r#"approval = "always""#.to_owned();
@@ -98,7 +101,7 @@ impl Rules {
                 (Some(approval), _) => (*approval.get_ref() == Approval::Always)
                     .then(|| line(always(), approval.span())),
                 (None, Some((name, None | Some(Approval::Always)))) => {
-                    let place = format!("`[mcp.{}]`, where it is the default", key(name));
+                    let place = format!("`[mcp.{}]`, where it is the default", toml_key(name));
                     Some(Line { rule: always(), place })
                 }
                 (None, _) => None,
@@ -167,8 +170,11 @@ impl Rules {
         circumstances: &Circumstances<'_>,
     ) -> Result<(Allowed, Vec<Question>), Refusal> {
         let holds = |(condition, line): &(Condition, Line)| {
-            condition.holds(arguments.value(), circumstances.user).ok_or_else(|| {
-                line.refusal(format!("the rule `{}` cannot judge these arguments", line.rule))
+            condition.holds(arguments.value(), circumstances.user).map_err(|why| {
+                line.refusal(format!(
+                    "the rule `{}` cannot judge these arguments: {why}",
+                    line.rule
+                ))
             })
         };
         if let Some(rule @ (_, line)) = &self.deny_if
@@ -202,7 +208,7 @@ fn leak_question(tool: &Tool, grants: &Grants, thread: &Circumstances<'_>) -> Op
         format!("it can reach any host, and this thread has private data from `{source}`")
     };
     let table = if tool.source.kind == SourceKind::Mcp { "mcp" } else { "plugins" };
-    let name = key(&tool.source.name);
+    let name = toml_key(&tool.source.name);
     Some(Question {
         rule,
         cure: format!("add `trust_with_private_data = true` to `[{table}.{name}]`"),

@@ -50,9 +50,9 @@ impl Programs {
         offer::spec(&self.limits, tools, None)
     }
 
-    /// As [`Self::spec`], saying that the tool named `search` declares the rest.
-    pub fn spec_with_search(&self, tools: &[Arc<Tool>], search: &str) -> ToolSpec {
-        offer::spec(&self.limits, tools, Some(search))
+    /// As [`Self::spec`], saying that the tool named `search` declares them.
+    pub fn spec_with_search(&self, search: &str) -> ToolSpec {
+        offer::spec(&self.limits, &[], Some(search))
     }
 
     /// Runs the program in `item`, first replaying what `history` holds of it.

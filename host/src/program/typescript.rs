@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::tool::{Schema, ToolSpec, is_valid_name};
+use crate::tool::{Schema, ToolSpec, is_valid_name, subschemas};
 
 const DEEPEST: usize = 48;
 
@@ -80,8 +80,7 @@ impl<'a> Writer<'a> {
     }
 
     fn target(&self, reference: &str) -> &'a Value {
-        let pointer = percent_encoding::percent_decode_str(reference).decode_utf8_lossy();
-        pointer.strip_prefix('#').and_then(|it| self.root.pointer(it)).unwrap_or(&Value::Null)
+        subschemas::target(self.root, reference).unwrap_or(&Value::Null)
     }
 
     fn type_of(&mut self, schema: &'a Value, depth: usize) -> String {

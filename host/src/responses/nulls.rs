@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use serde_json::{Value, value::RawValue};
 
 use super::{Item, Object, item, strict::has_type};
+use crate::tool::subschemas;
 
 /// Each level reads its text again, and no strict schema is this deep.
 const DEEPEST: usize = 32;
@@ -69,8 +70,7 @@ fn branches<'a>(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -
     let mut seen = std::collections::HashSet::new();
     while let Some(schema) = waiting.pop() {
         if seen.insert(std::ptr::from_ref(schema)) {
-            let target = schema["$ref"].as_str().and_then(|target| target.strip_prefix('#'));
-            waiting.extend(target.and_then(|pointer| root.pointer(pointer)));
+            waiting.extend(schema["$ref"].as_str().and_then(|to| subschemas::target(root, to)));
             waiting.extend(UNIONS.iter().filter_map(|key| schema[key].as_array()).flatten());
             found.push(schema);
         }

@@ -167,8 +167,7 @@ fn is_plain_reference(target: &str) -> bool {
 }
 
 pub(super) fn has_type(schema: &Value, name: &str) -> bool {
-    schema["type"] == name
-        || schema["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
+    crate::tool::subschemas::allows(&schema["type"], name)
 }
 
 #[cfg(test)]

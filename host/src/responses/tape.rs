@@ -15,7 +15,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use super::{Fault, Item, Object, Response, item};
-use crate::{error::usage, text::shorten};
+use crate::{
+    error::usage,
+    text::{self, shorten},
+};
 
 /// In a file, this string matches any value.
 const ANY: &str = "<any>";
@@ -59,6 +62,10 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// What the file holds is left alone until there is a response to put in it.
     pub fn open(path: &Path) -> Result<Self> {
+        if path.is_file() && Replay::open(path).is_err() {
+            let cause = format!("`{}` holds something other than a recording", path.display());
+            return Err(usage(cause, "record to another file, or delete this one first"));
+        }
         let file = File::options().create(true).append(true).mode(0o600).open(path);
         let file = file.map_err(|error| {
             let cause = format!("cannot record to `{}`: {error}", path.display());
@@ -100,11 +107,12 @@ struct Exchange {
 impl Replay {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display();
-        let text = fs::read_to_string(path).map_err(|error| {
+        let bytes = fs::read(path).map_err(|error| {
             usage(format!("cannot read the replay `{name}`: {error}"), "make one with --record")
         })?;
+        let text = text::decode(&bytes).with_context(|| name.to_string())?;
         let (mut exchanges, mut notes, mut expected) = (Vec::new(), Vec::new(), Vec::new());
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+        let lines = (1..).zip(text.lines());
         for (line, text) in lines.filter(|(_, text)| !text.trim().is_empty()) {
             let form =
                 "each line is an object with one key: note, prompt, response, output or item";

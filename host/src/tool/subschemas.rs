@@ -48,3 +48,14 @@ pub(crate) fn visit(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>
         }
     }
 }
+
+/// What a `$ref` points to, if that is a part of `root`.
+pub(crate) fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
+    root.pointer(&pointer.decode_utf8_lossy())
+}
+
+/// Whether the value of a `type` keyword allows the type `name`.
+pub(crate) fn allows(kind: &Value, name: &str) -> bool {
+    kind == name || kind.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind == name))
+}

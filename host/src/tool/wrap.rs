@@ -2,16 +2,18 @@
 
 use serde_json::{Value, json};
 
+use super::subschemas;
+
 /// Whether every value that fits `schema` is an object.
 pub(crate) fn is_object(schema: &Value) -> bool {
     // A budget of steps ends any loop of references.
     fn within(root: &Value, schema: &Value, steps: &mut u32) -> bool {
         let Some(left) = steps.checked_sub(1) else { return false };
         *steps = left;
-        let pointer = schema["$ref"].as_str().and_then(|target| target.strip_prefix('#'));
+        let target = schema["$ref"].as_str().and_then(|to| subschemas::target(root, to));
         let mut unions = ["anyOf", "oneOf"].iter().filter_map(|name| schema[name].as_array());
         schema["type"] == "object"
-            || pointer.and_then(|to| root.pointer(to)).is_some_and(|to| within(root, to, steps))
+            || target.is_some_and(|to| within(root, to, steps))
             || unions.any(|cases| cases.iter().all(|case| within(root, case, steps)))
     }
     within(schema, schema, &mut 256)

@@ -41,9 +41,46 @@ fn a_replay_shows_where_a_prompt_or_an_output_differs() {
 }
 
 #[test]
+fn input_beside_a_prompt_is_not_dropped_in_silence() {
+    let project = inventory("").file("r", example());
+    let run = |input| {
+        project.shell(&format!("\"$0\" run --config ptc.toml --replay r '{PROMPT}' <{input}"))
+    };
+
+    run("r").exits(0).says("standard input is not read");
+    assert!(!run("/dev/null").exits(0).stderr.contains("standard input"));
+}
+
+#[test]
 fn a_broken_or_short_file_is_named() {
     play("\n{\"promt\": \"x\"}", "x").exits(2).says("run.jsonl:2").says("one key");
     play("", "x").exits(1).says("no response left");
+}
+
+#[test]
+fn a_replay_may_be_saved_as_windows_editors_do() {
+    let marked = format!("\u{feff}{}", example().replace('\n', "\r\n"));
+    let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [marked.into_bytes(), utf16] {
+        inventory("").file("r", bytes).run(&["run", "--replay", "r", PROMPT]).exits(0);
+    }
+}
+
+#[test]
+fn a_recording_replaces_only_one_that_it_makes_in_full() {
+    let tests = json!({"tests": (["a", "b"].map(|id| json!({"id": id, "prompt": id})))});
+    let project = inventory("").file("t.json", tests.to_string()).file("old", example());
+    let service = Service::answering(|_| done());
+    let record = |file, more: &[&str]| {
+        service.run(&project, &[&["test", "t.json", "--record", file], more].concat())
+    };
+
+    record("t.json", &[]).exits(2).says("other than a recording");
+    record("old", &["--only", "a"]).exits(2).says("would erase");
+    assert_eq!(fs::read_to_string(project.path("old")).unwrap(), example());
+    record("new", &["--only", "a"]).exits(0);
+    record("old", &[]).exits(0);
+    project.run(&["test", "t.json", "--replay", "old"]).exits(0).says("2 passed");
 }
 
 #[test]

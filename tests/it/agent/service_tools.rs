@@ -112,11 +112,11 @@ fn a_web_tool_cannot_stand_beside_private_data_unless_trusted() {
 fn a_stored_agents_function_calls_run_here() {
     let service = calling([call("a", "get_demand", sku())]);
 
-    inventory("[model.agent]\nname = 'sales'\nversion = '2'")
-        .env("FOUNDRY_MODEL", "another")
-        .run(&["run", "--endpoint", &service.endpoint(), "go"])
-        .exits(0);
+    let project =
+        inventory("[model.agent]\nname = 'sales'\nversion = '2'").env("FOUNDRY_MODEL", "another");
+    project.run(&["run", "--thread", "t", "--endpoint", &service.endpoint(), "go"]).exits(0);
 
+    project.run(&["threads", "show", "t"]).says("the stored agent at");
     let request = &service.requests()[1];
     assert_eq!(
         request["agent_reference"],

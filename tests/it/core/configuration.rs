@@ -18,6 +18,12 @@ fn every_fault_gets_its_line_and_a_hint() {
         ("[tools.echo]\napproval = 'allways'", 4, "did you mean `always`?"),
         ("[tools.echo]\ndeny_if = 'args.value >'", 4, "cannot read `deny_if`"),
         ("[tools.echo]\nask_if = 'arg.value > 1'", 4, "`arg`"),
+        ("[tools.echo]\ndeny_if = 'has(args.valeu)'", 4, "did you mean `value`?"),
+        ("dirs = [{ path = '$HOME/out', at = '/d', write = true }]", 3, "not expanded"),
+        ("[mcp.s]\ncommand = 'npx -y server'", 4, "write a list"),
+        ("[limits]\nconcurrency = 0", 4, "from 1 to"),
+        ("[search]\nmode = true", 4, "in quotes"),
+        ("[plugins.probe]", 3, "merge"),
         ("http = ['api.example.com']", 3, "`https://api.example.com`"),
         ("secrets = [{ env = 'T', to = 'https://*' }]", 3, "cannot go to a wildcard"),
         ("dirs = [{ path = 'missing', at = '/d' }]", 3, "cannot open the folder"),
@@ -25,12 +31,30 @@ fn every_fault_gets_its_line_and_a_hint() {
         ("dirs = [{ path = 'ptc.toml/in', at = '/d', write = true }]", 3, "cannot make the folder"),
         (r#"dirs = [{ path = "C:\data", at = "/d" }]"#, 3, "single quotes"),
         ("secrets = ['T']", 3, "this text should be a table"),
-        ("limits = { timeout = 30 }", 3, "duration"),
+        ("limits = { timeout = 30 }", 3, "30s"),
         ("\nlimits.concurrency = 2", 4, "for the whole host"),
     ] {
         let ran = probe(rest).run(&["tools"]).exits(2);
         ran.says(&format!("ptc.toml:{line}:")).says(cause).says("\nhint: ");
     }
+}
+
+#[test]
+fn a_piped_configuration_holds_however_often_it_is_needed() {
+    let line =
+        r#"echo 'plugins.a.from = "gone.wasm"' | "$0" doctor --no-model --config /dev/stdin"#;
+    Project::new().shell(line).exits(2).says("gone.wasm");
+}
+
+#[test]
+fn a_tilde_that_no_shell_has_seen_is_home() {
+    let project = Project::new();
+    let home = project.path("elsewhere");
+    let project = project.env("HOME", &home);
+
+    project.run_with_input(&["exec", "-", "--state", "~/s.db"], "1").exits(0);
+
+    assert!(home.join("s.db").is_file() && !project.path("~").exists());
 }
 
 #[test]

@@ -151,14 +151,19 @@ fn a_grant_that_could_undo_the_sandbox_is_a_configuration_error() {
 
 #[test]
 fn a_grant_cannot_cover_what_an_mcp_server_runs() {
-    for command in ["['out/server']", "['sh', 'out/server']"] {
+    for command in [
+        "['out/server']",
+        "['sh', 'out/server']",
+        "['server']\nenv.PATH = 'out'",
+        "['server']\nenv.PATH = { env = 'PATH', prefix = 'out:' }",
+    ] {
         let grants = |folder| {
             format!(
                 "dirs = [{{ path = '{folder}', at = '/d', write = true }}]\n\
                  [mcp.s]\ncommand = {command}\ntools = ['*']\noptional = true"
             )
         };
-        let project = probe(&grants("out")).file("out/server", "");
+        let project = probe(&grants("out")).file("out/server", "").env("PATH", "/nowhere/at/all");
         project.run(&["tools"]).exits(2).says("change an MCP server's file");
         configure(project, &grants("other")).run(&["tools"]).exits(0);
     }

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::changes::Changes;
 use crate::{
-    cli::print,
+    cli::{inspect::tool_lines, print},
     config::PluginLocation,
     oci::Pin,
     policy::needs,
     sandbox::Plugin,
-    text::{one_line, shorten},
+    text::one_line,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -122,16 +122,4 @@ impl Report {
         }
         lines
     }
-}
-
-pub(in crate::cli) fn tool_lines(plugin: &Plugin) -> Vec<String> {
-    let mut lines = Vec::new();
-    for tool in plugin.tools() {
-        let summary = tool.description.lines().next().unwrap_or_default();
-        lines.push(format!("{}: {}", tool.name, shorten(summary, 160)));
-        lines.extend(tool.needs.iter().map(|need| format!("  needs {need}")));
-    }
-    let skipped = plugin.skipped().iter();
-    lines.extend(skipped.map(|s| format!("({} is not a tool: {})", s.function, s.reason)));
-    lines
 }

@@ -22,7 +22,7 @@ const MOST_CALL_LINES: usize = 25;
 const MOST_CODE_LINES: usize = 40;
 
 /// Dropping it clears the spinner.
-pub(in crate::cli) struct Progress(Arc<Display>);
+pub(super) struct Progress(Arc<Display>);
 
 struct Display {
     /// Only on a terminal.

@@ -8,7 +8,10 @@ use std::{
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::{ModelArgs, Progress, SettingArgs, progress::print_styled};
+use super::{
+    ModelArgs, SettingArgs,
+    progress::{Progress, print_styled},
+};
 use crate::{
     Conversation, Model, Reply, Run, Settings, State, Status,
     cli::{Global, print, print_error},

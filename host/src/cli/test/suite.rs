@@ -12,7 +12,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::assertions::Assertions;
 use crate::{
     error::usage,
-    text::{closest, decode},
+    text::{decode, did_you_mean},
 };
 
 const FORM: &str =
@@ -82,10 +82,8 @@ pub(super) fn select(tests: &[Test], only: &[String]) -> Result<Vec<usize>> {
     let mut chosen = vec![only.is_empty(); tests.len()];
     for id in only {
         let position = tests.iter().position(|test| test.id == *id).ok_or_else(|| {
-            let cure = match closest(id, tests.iter().map(|test| &*test.id)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "give a test's `id`".into(),
-            };
+            let cure = did_you_mean(id, tests.iter().map(|test| &*test.id))
+                .unwrap_or_else(|| "give a test's `id`".into());
             usage(format!("there is no test `{id}`"), cure)
         })?;
         chain(tests, position).into_iter().for_each(|position| chosen[position] = true);

@@ -208,6 +208,7 @@ impl Timeline {
 fn describe(setup: &Setup) -> String {
     match (&setup.model, &setup.endpoint) {
         (Some(model), Some(endpoint)) => format!("{model} at {endpoint}"),
-        _ => "a replay".into(),
+        (None, Some(endpoint)) => format!("the stored agent at {endpoint}"),
+        (_, None) => "a replay".into(),
     }
 }

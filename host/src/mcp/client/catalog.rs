@@ -15,7 +15,7 @@ use super::repair;
 use crate::{
     digest,
     error::usage,
-    text::{closest, one_line, shorten},
+    text::{did_you_mean, one_line, shorten},
     tool::{Callers, MAX_NAME_LENGTH, ToolSpec},
 };
 
@@ -121,10 +121,8 @@ fn select<'a>(server: &str, wanted: &[String], listed: Vec<&'a str>) -> Result<V
     let used: HashSet<_> = listed.iter().flat_map(|name| patterns.matches(name)).collect();
     let unused = wanted.iter().zip(0..).find(|(entry, at)| !used.contains(at) && *entry != "*");
     if let Some((entry, _)) = unused {
-        let cure = match closest(entry, listed.iter().copied()) {
-            Some(name) => format!("did you mean `{name}`?"),
-            None => format!("it lists: {}", listed.join(", ")),
-        };
+        let cure = did_you_mean(entry, listed.iter().copied())
+            .unwrap_or_else(|| format!("it lists: {}", listed.join(", ")));
         let cause = format!("MCP server `{server}` has no tool `{entry}`, which `tools` names");
         return Err(usage(cause, one_line(&shorten(&cure, 2_000))));
     }

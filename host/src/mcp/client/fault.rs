@@ -136,6 +136,10 @@ fn explain_transport(error: &DynamicTransportError) -> String {
         Some(HttpError::UnexpectedServerResponse(why)) if why.starts_with("HTTP 405") => {
             format!("`url` must be for streamable HTTP, often `/mcp`, not the older `/sse` ({why})")
         }
+        Some(HttpError::UnexpectedContentType(kind)) => {
+            let kind = kind.as_deref().unwrap_or("no content type");
+            format!("it answers with {kind}, so check that `url` is the MCP endpoint")
+        }
         _ => error.error.to_string(),
     }
 }

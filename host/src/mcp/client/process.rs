@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::OsString,
+    io::ErrorKind,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     sync::Arc,
@@ -23,7 +24,7 @@ use tokio::{
 use tokio_util::{codec::FramedRead, io::StreamReader, task::AbortOnDropHandle};
 
 use super::recast::Lines;
-use crate::config::McpServerConfig;
+use crate::config::{McpSecret, McpServerConfig, SecretSource, TextOr};
 
 const LAST_WORDS_BYTES: usize = 1_000;
 const LONGEST_LAST_LINE: usize = 16 << 10;
@@ -58,14 +59,17 @@ impl Process {
         let (program, arguments) = config.command.split_first().context("`command` is empty")?;
         let folder = std::path::absolute(&config.cwd)?;
         ensure!(folder.is_dir(), "its `cwd`, `{}`, is not a folder", folder.display());
+        let advice = if program.contains(' ') { "; give each argument its own string" } else { "" };
         let path = locate(program, &folder, &env)
-            .with_context(|| format!("the program `{program}` was not found"))?;
+            .with_context(|| format!("the program `{program}` was not found{advice}"))?;
         let mut command = CommandWrap::with_new(path, |command| {
             command.args(arguments).current_dir(&folder).env_clear().envs(env);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         });
         let child = command.wrap(ProcessGroup::leader()).spawn();
-        let mut child = Group(child.with_context(|| format!("cannot start `{program}`"))?);
+        let is_missing = child.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        let advice = if is_missing { " (check its `#!` line, and its line endings)" } else { "" };
+        let mut child = Group(child.with_context(|| format!("cannot start `{program}`{advice}"))?);
         let streams =
             child.0.stdout().take().zip(child.0.stdin().take()).zip(child.0.stderr().take());
         let ((stdout, stdin), errors) = streams.context("the process has no pipes")?;
@@ -119,7 +123,15 @@ impl Group {
 pub(crate) fn files_run(config: &McpServerConfig) -> Vec<PathBuf> {
     let Some((program, arguments)) = config.command.split_first() else { return Vec::new() };
     let named = arguments.iter().map(|word| config.cwd.join(word)).filter(|path| path.is_file());
-    named.chain(locate(program, &config.cwd, &[])).collect()
+    let path = config.env.get("PATH").and_then(|path| match path {
+        TextOr::Text(text) => Some(text.clone()),
+        TextOr::Table(McpSecret { prefix, source }) => match source {
+            SecretSource::Env(name) => Some(prefix.clone() + &env::var(name).ok()?),
+            _ => None,
+        },
+    });
+    let env = path.map(|path| ("PATH", path.into()));
+    named.chain(locate(program, &config.cwd, env.as_slice())).collect()
 }
 
 /// Searches the server's `PATH` if it is given one, and the host's otherwise.

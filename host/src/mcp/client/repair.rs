@@ -6,7 +6,10 @@ use std::{cell::Cell, time::Instant};
 
 use serde_json::{Map, Value, json};
 
-use crate::tool::{Schema, subschemas};
+use crate::tool::{
+    Schema,
+    subschemas::{self, allows},
+};
 
 const LARGEST_SCHEMA: usize = 256 << 10;
 
@@ -95,8 +98,4 @@ fn drop_negations(schema: &mut Map<String, Value>) {
     if let Some(branches) = schema.shift_remove("oneOf") {
         schema.entry("anyOf").or_insert(branches);
     }
-}
-
-fn allows(kind: &Value, name: &str) -> bool {
-    kind == name || kind.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind == name))
 }

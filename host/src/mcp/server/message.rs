@@ -21,6 +21,7 @@ const ROOM_FOR_ENVELOPE: usize = 64 << 10;
 /// The most bytes that one message from a client may hold.
 pub(crate) fn longest_message(config: &Config) -> usize {
     let limits = config.plugins.values().map(|plugin| &plugin.limits).chain([&config.limits]);
+    let limits = limits.chain(config.mcp.values().map(|server| &server.limits));
     let arguments = limits.map(|limits| limits.resolved().arguments.as_u64() as usize);
     arguments.map(|bytes| bytes.saturating_add(ROOM_FOR_ENVELOPE)).fold(LONGEST_MESSAGE, usize::max)
 }

@@ -39,7 +39,7 @@ impl Offer {
                 direct.map(|tool| describe(&tool.spec, std::slice::from_ref(tool))).collect();
             let reachable = for_programs(&self.host);
             let run_program = match self.search {
-                Some(_) => self.host.programs.spec_with_search(&[], search::TOOL_NAME),
+                Some(_) => self.host.programs.spec_with_search(search::TOOL_NAME),
                 None => self.host.programs.spec(&reachable),
             };
             listing.push(describe(&run_program, &reachable));

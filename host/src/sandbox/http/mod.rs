@@ -20,9 +20,9 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 use super::{guest::Allowance, trace::Trace};
 use crate::{
     net,
-    policy::{Grants, Reach, grant_for, is_safe, needs},
+    policy::{Grants, Reach, grant_for, is_safe},
     secret::{Redactor, Secrets},
-    text::shorten,
+    text::{shorten, toml_key},
     tool::{FailureCode, Source, ToolFailure},
 };
 
@@ -160,7 +160,7 @@ impl Access {
         let message = format!(
             "{method} {origin}{} {why}. The operator can allow it under [plugins.{}] with: http = [{}]",
             shorten(url.path(), 200),
-            needs::key(&self.source.name),
+            toml_key(&self.source.name),
             grant_for(&origin, &[&method]),
         );
         self.trace.obstacle(FailureCode::Denied, message);

@@ -6,17 +6,18 @@ use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tokio::time::sleep;
 
-use crate::{cli::print_error, text::one_line};
+use super::print_error;
+use crate::text::one_line;
 
 const MOMENT: Duration = Duration::from_millis(500);
 const BETWEEN_FRAMES: Duration = Duration::from_millis(100);
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
 /// A bar on a terminal, and a line now and then in a log.
-pub(in crate::cli) struct Progress(ProgressBar);
+pub(super) struct Progress(ProgressBar);
 
 impl Progress {
-    pub(in crate::cli) fn new(label: String, bytes: Option<u64>) -> Self {
+    pub fn new(label: String, bytes: Option<u64>) -> Self {
         let template = match bytes {
             Some(_) => "{msg} [{bar:24}] {bytes} of {total_bytes}",
             None => "{spinner} {msg} {elapsed}",
@@ -31,7 +32,7 @@ impl Progress {
         self.0.inc(bytes);
     }
 
-    pub(in crate::cli) async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
         tokio::select! {
             done = work => {
                 self.0.finish_and_clear();
