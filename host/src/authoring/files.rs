@@ -26,7 +26,7 @@ const PYTHON_SDK: Files = embed!("tools-wasm/sdk-python/ptc_tool":
 );
 
 const JS_SDK: Files = embed!("tools-wasm/sdk-js/ptc-tool":
-    "component.js", "folders.js", "index.js", "json.js", "registry.js", "testing.js",
+    "component.js", "engine.js", "folders.js", "index.js", "json.js", "registry.js", "testing.js",
     "wit/world.wit",
 );
 

@@ -95,7 +95,9 @@ impl Project {
     }
 
     fn missing(&self, what: &str) -> anyhow::Error {
+        let is_stale = self.folder.join(".venv/bin").join(what).is_file();
         let first = match self.language {
+            _ if is_stale => "`.venv` was made in another folder; delete it, and ",
             Language::Rust if what != RUST_TARGET => "install Rust from https://rustup.rs, then ",
             _ => "",
         };

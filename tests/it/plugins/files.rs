@@ -147,6 +147,8 @@ fn a_name_saved_on_a_mac_is_found_as_a_model_writes_it() {
     assert_eq!(project.call("list_files", json!({ "path": "Büro", "glob": "Mü*" }))["total"], 1);
     project.call("write_file", json!({ "path": "Büro/Müller.txt", "content": "new" }));
     assert_eq!(fs::read_to_string(project.path(stored)).unwrap(), "new");
+    project.call("write_file", json!({ "path": "Büro/neu.txt", "content": "" }));
+    assert!(project.path(stored).with_file_name("neu.txt").exists());
 }
 
 #[test]

@@ -3,11 +3,18 @@
 use ptc_tool::folders;
 use unicode_normalization::UnicodeNormalization;
 
-/// The spelling of `path` that exists, or else `path`.
+/// `path`, with each name that exists spelt as it is stored.
 pub fn as_stored(path: &str) -> String {
-    if path.is_ascii() {
-        return path.into();
+    let (mut stored, mut is_missing) = (String::new(), false);
+    for name in path.split_inclusive('/') {
+        if name.is_ascii() || is_missing {
+            stored += name;
+            continue;
+        }
+        let spellings: [String; 3] = [name.into(), name.nfd().collect(), name.nfc().collect()];
+        let found = spellings.iter().find(|it| folders::find(&format!("{stored}{it}")).is_ok());
+        is_missing = found.is_none();
+        stored += found.map_or(name, String::as_str);
     }
-    let mut spellings = [path.into(), path.nfd().collect(), path.nfc().collect()].into_iter();
-    spellings.find(|it: &String| folders::find(it).is_ok()).unwrap_or(path.into())
+    stored
 }

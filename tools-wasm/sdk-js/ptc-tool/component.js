@@ -2,6 +2,7 @@
 
 // @ts-expect-error: the toolchain provides it.
 import { get } from "wasi:config/store@0.2.0-rc.1";
+import "./engine.js";
 // @ts-expect-error: the project provides it.
 import * as plugin from "../plugin.js";
 import { list, read, write } from "./folders.js";

@@ -1,7 +1,7 @@
 // Write a `ptc-host` plugin as ordinary functions, exported from `plugin.js`.
 //
 // The module's top level runs once, at build time. Every call starts from a copy of what it left,
-// and nothing in memory outlives a call. `fetch` and `console.log` work as they do on the web.
+// and nothing in memory outlives a call. `fetch` and `console.log` are there; `Intl` is not.
 
 import { ToolError, host } from "./registry.js";
 

@@ -45,6 +45,7 @@ function fault(value, original) {
   if (value === null && original instanceof Date) return "an invalid Date";
   if (typeof value !== "object" || value === null || Array.isArray(value)) return undefined;
   if (value instanceof Promise) return "a promise: await it";
-  const isOpaque = value instanceof Error || value instanceof ArrayBuffer || Symbol.iterator in value;
+  const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  const isOpaque = value instanceof Error || Symbol.iterator in value || (!isPlain && Object.keys(value).length === 0);
   return isOpaque ? "not plain data: convert it to an array, a plain object or a string" : undefined;
 }

@@ -33,6 +33,8 @@ export class ToolError extends Error {}
 export class InvalidArguments extends ToolError {}
 
 const KEYS = ["description", "input", "output", "callers", "needs"];
+const NEED_KEYS = ["folder", "write", "http", "methods", "env", "secret", "reason"];
+const HOLD_FIELDS = ["properties", "additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "$ref"];
 const CALLERS = ["any", "direct", "programmatic"];
 
 /** @type {WeakMap<object, Definition>} */
@@ -53,6 +55,12 @@ export function tool(definition, run) {
   }
   if (!CALLERS.includes(definition.callers ?? "any")) {
     throw new TypeError(`\`callers\` must be one of ${CALLERS.join(", ")}`);
+  }
+  const stray = definition.needs?.flatMap(Object.keys).find((key) => !NEED_KEYS.includes(key));
+  if (stray) throw new TypeError(`a need has no \`${stray}\`: it is an object with some of ${NEED_KEYS.join(", ")}`);
+  const keywords = Object.keys(definition.input ?? {});
+  if (keywords.length > 0 && !keywords.some((key) => [...HOLD_FIELDS, "type", "patternProperties"].includes(key))) {
+    throw new TypeError("`input` is a JSON Schema: write { properties: { NAME: { type: … } } }");
   }
   const wrapper = (args = {}) => run(args);
   definitions.set(wrapper, definition);
@@ -81,12 +89,23 @@ export function describe(exported) {
 
 /**
  * A misspelt optional argument would otherwise be ignored in silence.
- * @param {Schema} schema
+ * @param {any} schema
+ * @returns {Schema}
  */
 function closed(schema) {
-  const elsewhere = ["allOf", "anyOf", "oneOf", "$ref"].some((keyword) => keyword in schema);
-  if (!schema.properties || elsewhere) return schema;
-  return { ...schema, additionalProperties: schema.additionalProperties ?? false };
+  if (typeof schema !== "object" || schema === null || Array.isArray(schema)) return schema;
+  const holders = HOLD_FIELDS.filter((keyword) => keyword in schema);
+  const copy = { ...schema };
+  if (schema.properties) {
+    const fields = Object.entries(schema.properties).map(([name, field]) => [name, closed(field)]);
+    copy.properties = Object.fromEntries(fields);
+  }
+  for (const keyword of ["items", "additionalProperties"]) copy[keyword] &&= closed(schema[keyword]);
+  // With fields in two places, neither place knows them all.
+  if (holders.length !== 1) return copy;
+  if (schema.properties) copy.additionalProperties = false;
+  for (const keyword of ["anyOf", "oneOf"]) copy[keyword] &&= schema[keyword].map(closed);
+  return copy;
 }
 
 /** @param {Need} need */

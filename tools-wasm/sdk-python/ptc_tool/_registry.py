@@ -66,6 +66,8 @@ def _describe(
         raise TypeError("the sandbox has no event loop; remove `async`")
     if callers not in get_args(Callers):
         raise TypeError(f"`callers` must be one of {', '.join(get_args(Callers))}")
+    if not all(isinstance(need, Need) for need in needs):
+        raise TypeError('write each need as in `needs=[needs.http("https://host")]`')
     returned = get_type_hints(function, include_extras=True).get("return", Any)
     parameters, output = shape_of_parameters(function), shape_of(returned)
     return Tool(inspect.getdoc(function) or "", callers, needs, parameters, output.schema)

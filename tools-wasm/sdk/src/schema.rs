@@ -9,7 +9,7 @@ pub fn input_schema<T: JsonSchema>() -> Value {
         schema.ensure_object().entry("properties").or_insert(json!({}));
     }
     let mut schema = schema.to_value();
-    refuse_unknown_fields(&mut schema);
+    refuse_unknown_fields(&mut schema, true);
     schema
 }
 
@@ -37,15 +37,69 @@ fn drop_number_format(schema: &mut Schema) {
 }
 
 /// Serde skips unknown fields, so a misspelt optional argument would be ignored in silence.
-fn refuse_unknown_fields(schema: &mut Value) {
+///
+/// A schema is not `whole` if it is a branch of one that has fields of its own, as `flatten` makes.
+fn refuse_unknown_fields(schema: &mut Value, whole: bool) {
+    const HOLD_FIELDS: [&str; 7] = [
+        "properties",
+        "additionalProperties",
+        "unevaluatedProperties",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "$ref",
+    ];
     let Some(keywords) = schema.as_object_mut() else { return };
-    let has_fields_elsewhere =
-        ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|keyword| keywords.contains_key(*keyword));
-    if keywords.contains_key("properties") && !has_fields_elsewhere {
-        keywords.entry("additionalProperties").or_insert(Value::Bool(false));
+    let holders = HOLD_FIELDS.iter().filter(|keyword| keywords.contains_key(**keyword));
+    let alone = whole && holders.count() == 1;
+    if alone && keywords.contains_key("properties") {
+        keywords.insert("additionalProperties".into(), false.into());
     }
-    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
-        properties.values_mut().for_each(refuse_unknown_fields);
+    for (keyword, value) in keywords {
+        let whole = match keyword.as_str() {
+            "allOf" => false,
+            "anyOf" | "oneOf" => alone,
+            _ => true,
+        };
+        let inner = match (keyword.as_str(), value) {
+            ("properties" | "patternProperties", Value::Object(named)) => {
+                named.values_mut().collect()
+            }
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(all)) => {
+                all.iter_mut().collect()
+            }
+            ("items" | "additionalProperties", one) => vec![one],
+            _ => Vec::new(),
+        };
+        inner.into_iter().for_each(|inner| refuse_unknown_fields(inner, whole));
     }
-    keywords.get_mut("items").into_iter().for_each(refuse_unknown_fields);
+}
+
+#[cfg(test)]
+#[expect(dead_code)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[derive(JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Act {
+        Refund { amount: Option<u32> },
+    }
+
+    #[derive(JsonSchema)]
+    struct Order {
+        id: u32,
+        #[serde(flatten)]
+        act: Act,
+    }
+
+    #[test]
+    fn a_variant_is_closed_unless_its_object_has_other_fields() {
+        let closings = |schema: Value| schema.to_string().matches(r#"erties":false"#).count();
+
+        assert_eq!(closings(input_schema::<HashMap<String, Option<(Act, Act)>>>()), 2);
+        assert_eq!(closings(input_schema::<Order>()), 0);
+    }
 }

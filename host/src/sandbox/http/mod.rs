@@ -119,7 +119,16 @@ impl WasiHttpHooks for Outbound {
         let access = self.0.clone().ok_or(Error::HttpRequestDenied);
         let checked = access.and_then(|access| Ok((access.check(&request)?, access)));
         Box::new(async move {
-            let ((url, reach), access) = checked?;
+            let ((url, reach), access) = match checked {
+                Ok(checked) => checked,
+                Err(refusal) => {
+                    // JavaScript's engine aborts if the body that it is still writing is closed.
+                    tokio::spawn(
+                        request.into_body().into_data_stream().try_for_each(async |_| Ok(())),
+                    );
+                    return Err(refusal);
+                }
+            };
             let response = access.send(url, reach, request, options.unwrap_or_default()).await?;
             Ok((response, Box::new(async { Ok(()) }) as Sending<()>))
         })
