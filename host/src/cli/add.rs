@@ -186,7 +186,9 @@ async fn restore(folder: &Path, only: Option<&str>, network: &Network, json: boo
 async fn fetch_pinned(pin: &Pin, network: &Network) -> Result<Vec<u8>> {
     let registry = Registry::new(pin.reference.at(&pin.manifest)?, network)?;
     let release = look_up(&registry, &pin.reference).await?;
-    ensure!(release.digest == pin.digest, "the pinned manifest is for {}", release.digest);
+    let cause = format!("its pin's `manifest` is for {}, and not its `digest`", release.digest);
+    let cure = format!("pin it afresh with `ptc-host add {}`", pin.reference);
+    ensure!(release.digest == pin.digest, usage(cause, cure));
     download(&registry, &release, &pin.reference).await
 }
 

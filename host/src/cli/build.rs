@@ -16,7 +16,7 @@ use super::{
     inspect::{inspect_scratch, tool_lines},
     print, print_error,
 };
-use crate::{authoring::Project, error::usage, sandbox::Plugin, text::one_line};
+use crate::{authoring::Project, error::usage, oci::Lock, sandbox::Plugin, text::one_line};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -65,6 +65,12 @@ async fn build(project: &Project, out: &Path) -> Result<Arc<Plugin>> {
     let unwritable = || format!("cannot write `{}`", out.display());
     let absolute = path::absolute(out)?;
     let (folder, name) = absolute.parent().zip(out.file_name()).with_context(unwritable)?;
+    let is_pinned = Lock::read(folder)?.plugins.contains_key(&*name.to_string_lossy());
+    let cure = "build to another file, or remove its entry from `ptc.lock`";
+    ensure!(
+        !is_pinned,
+        usage(format!("`{}` is pinned to a published version", out.display()), cure)
+    );
     fs::create_dir_all(folder).with_context(unwritable)?;
     let scratch = tempfile::tempdir_in(folder).with_context(unwritable)?;
     let staged = scratch.path().join(name);

@@ -58,6 +58,7 @@ fn expand(path: &Path) -> Result<Vec<PluginLocation>> {
     if !matches!(&location, PluginLocation::File(path) if path.is_dir()) {
         return Ok(vec![location]);
     }
+    oci::check_present(path)?;
     let fault = |why: String| {
         usage(
             format!("`{}` {why}", path.display()),

@@ -19,7 +19,8 @@ use super::Address;
 use crate::error::usage;
 
 const FILE_NAME: &str = "ptc.lock";
-const HEADER: &str = "# Written by `ptc-host add`. It pins plugins, and grants them nothing.\n\n";
+const HEADER: &str = "# Written by `ptc-host add`. It pins plugins, and grants them nothing.\n\
+                      # The digests decide the version: change it with `ptc-host add REFERENCE`.\n\n";
 
 /// Room for some ten thousand plugins.
 const LARGEST: u64 = 4 << 20;
@@ -70,6 +71,18 @@ fn check_name(plugin: &Path, digest: &str) -> Result<()> {
     }
 }
 
+/// Refuses a folder that lacks a plugin which it pins, as a fresh clone does.
+pub(crate) fn check_present(folder: &Path) -> Result<()> {
+    let lock = Lock::read(folder)?;
+    let Some(name) = lock.plugins.keys().find(|name| !folder.join(name).exists()) else {
+        return Ok(());
+    };
+    Err(usage(
+        format!("`{}` pins `{name}`, which is missing", Lock::path(folder).display()),
+        format!("restore it with `ptc-host add --tools {}`, or remove its entry", folder.display()),
+    ))
+}
+
 /// Whether `name` is a plugin's file, directly in a folder and not hidden.
 pub(crate) fn is_plugin_file_name(name: &str) -> bool {
     name.ends_with(".wasm")
@@ -88,7 +101,7 @@ impl Lock {
         Self::read_file(&path).map_err(|error| {
             usage(
                 format!("cannot read the lock file `{}`: {error:#}", path.display()),
-                "restore it from version control, or delete it and `add` its plugins again",
+                "mend that line, such as a merge conflict, or restore the file from version control",
             )
         })
     }
@@ -109,7 +122,10 @@ impl Lock {
             return Ok(lock.clone());
         }
         // The message alone: the file may be a link to something that must not be quoted.
-        let lock: Self = toml::from_str(&text).map_err(|e| anyhow::anyhow!("{}", e.message()))?;
+        let lock: Self = toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow::anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })?;
         for name in lock.plugins.keys() {
             ensure!(is_plugin_file_name(name), "{name:?} is not the name of a `.wasm` file");
         }

@@ -9,5 +9,5 @@ mod registry;
 
 pub(crate) use address::Address;
 pub(crate) use digest::digest_of_file;
-pub(crate) use lock::{Lock, Pin, check_pin, is_plugin_file_name};
+pub(crate) use lock::{Lock, Pin, check_pin, check_present, is_plugin_file_name};
 pub(crate) use registry::{Registry, Release};

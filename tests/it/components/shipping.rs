@@ -155,6 +155,17 @@ fn a_pinned_plugin_that_has_changed_is_refused_until_it_is_restored() {
 }
 
 #[test]
+fn a_pinned_plugin_that_is_missing_is_named() {
+    let (_registry, project) = added();
+    fs::remove_file(project.path("tools/crm.wasm")).unwrap();
+
+    call_answer(&project).exits(2).says("pins `crm.wasm`").says("ptc-host add");
+
+    project.run(&["add"]).exits(0);
+    call_answer(&project).exits(0);
+}
+
+#[test]
 fn a_link_does_not_get_around_a_pin() {
     use std::os::unix::fs::symlink;
     let (_registry, project) = added();

@@ -101,7 +101,7 @@ impl Report {
                 }
                 Some(changes) => section("Changes:", changes),
                 None => section(
-                    "The old version is missing or does not load, so it cannot be compared.",
+                    "The pinned version is not here or does not load, so it cannot be compared.",
                     vec![],
                 ),
             }
