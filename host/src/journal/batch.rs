@@ -203,6 +203,11 @@ impl Encoder {
         Some(mem::take(&mut self.json))
     }
 
+    /// Makes later ends whole, for a thread whose batches so far can be deleted under it.
+    pub fn forget_starts(&mut self) {
+        self.started.clear();
+    }
+
     /// Puts a batch that was taken back in front of what has come since.
     pub fn put_back(&mut self, mut batch: Vec<u8>) {
         batch.pop();
@@ -262,7 +267,8 @@ impl Decoder {
                 }
                 Stored::Whole(call, end) => {
                     let call = call.restore(&sources)?;
-                    self.started.remove(&call.place);
+                    let earlier = self.started.remove(&call.place);
+                    self.superseded.extend(earlier.filter(|earlier| earlier.at != call.at));
                     each(Entry::CallEnded(call, end.restore()));
                 }
                 Stored::Entry(entry) => each(entry.into_owned()),

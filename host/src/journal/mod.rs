@@ -224,7 +224,7 @@ impl Journal {
     }
 
     /// Lets claims that this process has dropped be released. A failed write is its thread's news.
-    async fn settle(&self) -> Result<()> {
+    pub async fn settle(&self) -> Result<()> {
         if let Some(writer) = &self.writer {
             _ = writer.flush().await?;
         }

@@ -201,6 +201,9 @@ impl Log {
                 entries: pending.encoder.take(),
             }),
         };
+        if self.door.is_some() {
+            pending.encoder.forget_starts();
+        }
         Taken {
             update,
             bytes: mem::take(&mut pending.backlog),

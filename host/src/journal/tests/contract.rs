@@ -27,6 +27,7 @@ on_both_stores!(
     entries_come_back_exactly_wherever_batches_end,
     only_unanswered_calls_are_claimed_with_their_values,
     a_thread_has_one_driver_at_a_time,
+    a_call_in_flight_outlasts_the_deletion_of_its_log,
     another_users_thread_does_not_exist,
     unused_threads_leave_nothing,
     a_driven_thread_is_not_deleted,
@@ -130,6 +131,17 @@ async fn unused_threads_leave_nothing(store: &Scratch) -> Result<()> {
     journal.audit_only("call", None).append(mark(1)).await?;
     journal.flush().await?;
     assert!(journal.threads(Select::IdleSince(Timestamp::MAX)).await?.is_empty());
+    Ok(())
+}
+
+async fn a_call_in_flight_outlasts_the_deletion_of_its_log(store: &Scratch) -> Result<()> {
+    let (journal, running) = (store.open().await, call(1));
+    let thread = journal.audit_only("mcp", None);
+    thread.append(Entry::CallStarted(running.clone())).await?;
+    journal.delete(thread.name(), None).await?;
+    thread.append(end(&running)).await?;
+    thread.flush().await?;
+    assert_same(&journal.read(thread.name(), None).await?.1, &[end(&running)]);
     Ok(())
 }
 
