@@ -46,7 +46,7 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     let address = listener.local_addr()?;
     let offer = offer.await?;
     let host = offer.host.clone();
-    let mut router = http::router(offer, address, |_, _| true);
+    let mut router = http::router(offer.into(), address, |_, _| true);
     if !args.no_auth {
         let callers = Authenticator::load(&config.serve, &host.secrets, &host.network).await?;
         router = router.layer(from_fn_with_state(Arc::new(callers), auth::require));

@@ -55,7 +55,8 @@ pub(super) async fn create(
     }
     let Opened { id, thread, entries } = open(&gateway, &user, &mut request).await?;
     // An approver who answers for another caller neither sees nor changes that caller's run.
-    if thread.user() != Some(&user.0) {
+    let is_owner = thread.user() == Some(&user.0);
+    if !is_owner {
         let Request { input, store, .. } = request;
         request = Request { input, store, background: true, ..Request::default() };
     }
@@ -69,8 +70,7 @@ pub(super) async fn create(
     };
     let conversation = gateway.host.conversation_in(thread.clone(), entries);
     echoed.extend([("background".into(), json!(background)), ("store".into(), json!(store))]);
-    let model =
-        model.or_else(|| conversation.model_name()).or_else(|| gateway.default_model.clone());
+    let model = model.or_else(|| gateway.model_of(&conversation));
     let response = response::accepted(&id, model.as_deref(), echoed);
     let (stream, events) = stream.then(|| Stream::new(id.clone())).unzip();
     let job = Job {
@@ -86,7 +86,8 @@ pub(super) async fn create(
     };
     let gone = CancellationToken::new();
     let connected = gone.clone().drop_guard();
-    let finished = job.start(&gateway, gone).await?;
+    let finished = job.start(&gateway, gone).await;
+    let finished = finished.map_err(|error| if is_owner { error } else { for_approver(error) })?;
     if let Some(events) = events {
         let events = events.map(move |event| {
             let _connected = &connected;
@@ -105,6 +106,18 @@ pub(super) async fn create(
             Err(error)
         }
     }
+}
+
+/// The cause may name calls that the owner has not handed over.
+fn for_approver(error: ApiError) -> ApiError {
+    if error.status != StatusCode::BAD_REQUEST {
+        return error;
+    }
+    tracing::warn!(error = error.message, "an approver's answer was refused");
+    ApiError::invalid(
+        "input",
+        "was answered already, or its call cannot run; the log has the cause",
+    )
 }
 
 async fn open(gateway: &Gateway, user: &User, request: &mut Request) -> ApiResult<Opened> {

@@ -73,7 +73,7 @@ impl Job {
         let (stream, span, _place) =
             (self.stream.map(Mutex::new).map(Arc::new), self.span, self.place);
         let (live, watcher) = (stream.clone(), gateway.telemetry.listener(span.clone()));
-        let run = run.keeping_every_turn().listener(Arc::new(move |event: &Event<'_>| {
+        let run = run.served().listener(Arc::new(move |event: &Event<'_>| {
             live.iter().for_each(|stream| stream.lock().observe(event));
             watcher(event);
         }));
@@ -113,8 +113,12 @@ impl Job {
             (changes, error) = failure(host_error(&unrecorded));
             response::update(&mut response, changes);
         }
-        // The claim goes first, so that the client's next request finds the thread free.
+        // The claim goes first, so that the client's next request finds the thread free, on any replica.
+        let is_claimed = thread.keeps_values();
         drop((conversation, thread));
+        if is_claimed {
+            _ = gateway.host.journal.settle().await;
+        }
         gateway.telemetry.run_ended(&span, &response);
         stream.iter().for_each(|stream| stream.lock().end(&response));
         Some((response, error))

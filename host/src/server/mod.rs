@@ -29,8 +29,13 @@ pub(crate) use telemetry::log;
 use tokio::{net::TcpListener, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{limits::Limiter, telemetry::Telemetry, tools::DirectCalls, traces::Span};
-use crate::{agent::Model, auth::Authenticator, host::Host, mcp::server::Offer};
+use self::{limits::Limiter, telemetry::Telemetry, traces::Span};
+use crate::{
+    agent::{Conversation, Model},
+    auth::Authenticator,
+    host::Host,
+    mcp::server::Offer,
+};
 
 /// Callers choose the names, so only so many keep their connections.
 const MOST_MODELS: usize = 64;
@@ -40,7 +45,8 @@ const TIME_TO_PART: Duration = Duration::from_secs(1);
 pub(crate) struct Gateway {
     host: Host,
     limiter: Limiter,
-    direct: DirectCalls,
+    /// For `/v1/tools` and `/mcp` alike.
+    offer: Arc<Offer>,
     telemetry: Arc<Telemetry>,
     /// For a request that names no model.
     default_model: Option<String>,
@@ -60,7 +66,7 @@ impl Gateway {
         let (models, jobs, stop) = Default::default();
         Ok(Self {
             limiter: Limiter::new(host.config.serve.limits),
-            direct: DirectCalls::new(Offer::new(host.clone(), false)),
+            offer: Arc::new(Offer::new(host.clone(), false)),
             host,
             telemetry,
             default_model,
@@ -94,6 +100,13 @@ impl Gateway {
         this.stop.cancel();
         _ = timeout(TIME_TO_PART, futures::future::join(this.jobs.wait(), serving)).await;
         Ok(tokio::task::spawn_blocking(move || this.telemetry.traces.close()).await?)
+    }
+
+    /// A conversation keeps its model for as long as that is served.
+    fn model_of(&self, conversation: &Conversation) -> Option<String> {
+        let served = self.host.config.serve.models.as_ref();
+        let own = conversation.model_name().filter(|own| served.is_none_or(|it| it.contains(own)));
+        own.or_else(|| self.default_model.clone())
     }
 
     fn model(&self, name: Option<&str>) -> Model {

@@ -56,7 +56,7 @@ async fn take_over(gateway: &Arc<Gateway>, info: &ThreadInfo) -> Result<()> {
     }
     tracing::info!(response = %id, "taking over a background run");
     let conversation = gateway.host.conversation_in(thread.clone(), entries);
-    let model = conversation.model_name();
+    let model = gateway.model_of(&conversation);
     let job = Job {
         run: Run::resume().model(gateway.model(model.as_deref())),
         span: gateway.telemetry.traces.run_began(&HeaderMap::new(), &id, model.as_deref()),

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     auth::{self, Authenticator, User},
     config::ServeConfig,
-    mcp::server::{Offer, http},
+    mcp::server::http,
 };
 
 const TIME_TO_BE_READY: Duration = Duration::from_secs(2);
@@ -40,7 +40,7 @@ pub(super) fn router(gateway: &Arc<Gateway>, callers: Authenticator, at: SocketA
     let approves = |config: &ServeConfig, user: Option<&User>| {
         user.is_some_and(|it| config.is_approver(&it.0))
     };
-    let mcp = http::router(Offer::new(gateway.host.clone(), false), at, approves)
+    let mcp = http::router(gateway.offer.clone(), at, approves)
         .layer(from_fn_with_state(gateway.clone(), count_as_run));
     let probes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness));
     let guarded = Router::new()

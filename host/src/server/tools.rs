@@ -1,6 +1,6 @@
 //! Lists and calls tools over plain HTTP, with no model.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Extension, Json,
@@ -9,40 +9,16 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
     Gateway,
     error::{ApiError, ApiResult},
 };
-use crate::{
-    auth::User,
-    dispatch::{Halt, Session},
-    mcp::server::Offer,
-    tool::FailureCode,
-};
-
-pub(super) struct DirectCalls {
-    offer: Offer,
-    /// A caller's calls count as one run, for `max_calls` and for private data.
-    sessions: Mutex<HashMap<User, Session>>,
-}
-
-impl DirectCalls {
-    pub fn new(offer: Offer) -> Self {
-        Self { offer, sessions: Mutex::default() }
-    }
-
-    fn session(&self, user: &User) -> Session {
-        let host = &self.offer.host;
-        let new = || host.session(host.journal.audit_only("serve", Some(&user.0)), &[]);
-        self.sessions.lock().entry(user.clone()).or_insert_with(new).clone()
-    }
-}
+use crate::{auth::User, dispatch::Halt, tool::FailureCode};
 
 pub(super) async fn list(State(gateway): State<Arc<Gateway>>) -> Json<Value> {
-    let tools = gateway.direct.offer.listing().iter().map(|tool| {
+    let tools = gateway.offer.listing().iter().map(|tool| {
         json!({
             "type": "function", "name": tool.name, "description": tool.description,
             "parameters": tool.input_schema, "output_schema": tool.output_schema,
@@ -60,8 +36,8 @@ pub(super) async fn call(
     let (_place, body) = gateway.limiter.admit_with_body(&user, body).await?;
     let not_text =
         |_| ApiError::new(StatusCode::BAD_REQUEST, "invalid_json", "the body is not UTF-8");
-    let (arguments, direct) = (String::from_utf8(body).map_err(not_text)?, &gateway.direct);
-    let outcome = direct.offer.call(&direct.session(&user), tool, arguments).await;
+    let (arguments, offer) = (String::from_utf8(body).map_err(not_text)?, &gateway.offer);
+    let outcome = offer.call(&offer.session("serve", Some(&user.0)), tool, arguments).await;
     let (status, json) = match outcome.map_err(Halt::into_error)? {
         Ok(output) => (StatusCode::OK, output.json().to_owned()),
         Err(failure) => (status_of(failure.code), failure.json()),

@@ -72,3 +72,44 @@ async fn an_approved_run_still_holds_back_an_answer_that_does_not_fit_its_schema
         assert_eq!(events.iter().any(|event| event["delta"] == "200"), streamed, "{events:?}");
     }
 }
+
+#[tokio::test]
+async fn an_approver_is_not_told_of_a_call_that_was_not_handed_over() {
+    let (world, service) = (Web::ok(), programmer());
+    let (project, request) = setting(&world);
+    let twice = format!("{0}; {0}", request["input"].as_str().unwrap());
+    let server = Server::start(&project, &service);
+    let first = server.created("bob", json!({ "input": twice })).await;
+    let second = server.ended("bob", &server.created("ann", answering(&first, true)).await).await;
+
+    let mut again = answering(&first, true);
+    again["previous_response_id"] = second["id"].clone();
+    let (status, refusal) = server.create("ann", again).await;
+
+    assert_eq!(status, 400);
+    assert!(!refusal.to_string().contains(second["output"][0]["id"].as_str().unwrap()));
+}
+
+#[tokio::test]
+async fn another_replica_takes_the_answer_at_once() {
+    let (world, service) = (Web::ok(), programmer());
+    let (project, request) = setting(&world);
+    let [one, other] = [(); 2].map(|()| Server::start(&project, &service));
+
+    for _ in 0..10 {
+        let waiting = one.created("ann", request.clone()).await;
+        assert_eq!(text(&other.created("ann", answering(&waiting, true)).await), "200");
+    }
+}
+
+#[tokio::test]
+async fn a_waiting_run_follows_the_server_to_a_new_endpoint() {
+    let (world, old, new) = (Web::ok(), programmer(), programmer());
+    let (project, request) = setting(&world);
+    let waiting = Server::start(&project, &old).created("ann", request).await;
+
+    let project = project.env("OPENAI_BASE_URL", new.endpoint()).env("OPENAI_API_KEY", "none");
+    Server::with(&project, &[]).created("ann", answering(&waiting, true)).await;
+
+    assert_eq!((old.seen().len(), new.seen().len()), (1, 1));
+}

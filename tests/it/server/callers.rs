@@ -159,3 +159,25 @@ async fn callers_who_hang_up_do_not_each_get_the_keys_fetched() {
     assert_eq!(answer(request()).await.0, 401);
     assert_eq!(issuer.seen().len(), 2);
 }
+
+#[tokio::test]
+async fn a_callers_direct_calls_count_together_through_both_doors() {
+    let (project, service) = (project("[tools.counter]\nmax_calls = 1", ""), programmer());
+    let server = Server::start(&project, &service);
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "counter", "_meta": {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }}});
+    let over_mcp = async |caller| {
+        let request = (server.by(caller, Method::POST, "/mcp").json(&call))
+            .header("accept", "application/json, text/event-stream")
+            .header("mcp-protocol-version", "2026-07-28")
+            .header("mcp-method", "tools/call")
+            .header("mcp-name", "counter");
+        answer(request).await.1["result"]["isError"].clone()
+    };
+
+    assert_eq!(server.post("bob", "/v1/tools/counter", json!({})).await.0, 200);
+
+    assert_eq!([over_mcp("bob").await, over_mcp("ann").await], [true, false]);
+}

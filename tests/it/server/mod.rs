@@ -48,8 +48,12 @@ struct Server {
 
 impl Server {
     fn start(project: &Project, service: &Service) -> Self {
-        let flags = ["--listen", "0", "--model", "scripted", "--endpoint", &service.endpoint()];
-        let mut command = project.command(&[&["serve", "--json"], &flags[..]].concat());
+        Self::with(project, &["--endpoint", &service.endpoint()])
+    }
+
+    fn with(project: &Project, flags: &[&str]) -> Self {
+        let serve = ["serve", "--json", "--listen", "0", "--model", "scripted"];
+        let mut command = project.command(&[&serve, flags].concat());
         let log = File::options().create(true).append(true).open(project.path("log")).unwrap();
         let mut child = command.stderr(log).spawn().unwrap();
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next();

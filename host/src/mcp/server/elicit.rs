@@ -113,7 +113,8 @@ impl Elicitor {
             running.tool == tool && parse(&running.arguments) == parse(arguments)
         });
         let Some(Parked { running, asked, .. }) = parked else {
-            let cause = "`requestState` has expired or is not this call's; call again without it";
+            let cause = "`requestState` was used, has expired or is not this call's; check what has \
+                         taken effect before you call again without it";
             return Err(ErrorData::invalid_params(cause, None));
         };
         match replies.get(QUESTION).and_then(|reply| ElicitResult::deserialize(reply).ok()) {

@@ -31,8 +31,7 @@ pub(super) struct Client {
 
 impl Client {
     pub fn new(offer: Arc<Offer>, user: Option<&str>, approves: bool) -> Self {
-        let thread = offer.host.journal.audit_only("mcp", user);
-        let session = offer.host.session(thread, &[]).with_approver(None);
+        let session = offer.session("mcp", user);
         let elicitor = approves.then(|| Elicitor::new(offer.clone(), session.clone()));
         Self { offer, session, elicitor }
     }

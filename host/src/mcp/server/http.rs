@@ -41,14 +41,14 @@ struct Door {
 }
 
 /// `address` is where it will listen.
-pub(crate) fn router(offer: Offer, address: SocketAddr, approves: Approves) -> Router {
+pub(crate) fn router(offer: Arc<Offer>, address: SocketAddr, approves: Approves) -> Router {
     let config = &offer.host.config;
     let config = StreamableHttpServerConfig::default()
         .with_allowed_hosts(own_names(address).chain(config.serve.hosts.iter().cloned()))
         .with_allowed_origins(origins(&config.serve, address))
         .with_max_request_body_bytes(longest_message(config))
         .with_json_response(true);
-    let door = Door { offer: offer.into(), config, approves, rooms: Mutex::default() };
+    let door = Door { offer, config, approves, rooms: Mutex::default() };
     Router::new().route(PATH, any(answer)).with_state(Arc::new(door))
 }
 

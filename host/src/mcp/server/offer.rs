@@ -1,7 +1,11 @@
 //! What clients are offered, and where each of their calls goes.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
+use parking_lot::Mutex;
 use rmcp::model::{self, JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 
@@ -20,6 +24,7 @@ pub(crate) struct Offer {
     /// Present when `run_program` does not declare the tools itself.
     search: Option<Search>,
     listing: OnceLock<Vec<model::Tool>>,
+    sessions: Mutex<HashMap<Option<String>, Session>>,
 }
 
 impl Offer {
@@ -28,7 +33,15 @@ impl Offer {
         let for_programs = for_programs(&host);
         let searching = programs_only || search::is_on(&host.config.search, &for_programs);
         let search = searching.then(|| Search::new(&for_programs));
-        Self { host, programs_only, search, listing: OnceLock::new() }
+        Self { host, programs_only, search, listing: OnceLock::new(), sessions: Mutex::default() }
+    }
+
+    /// All of a caller's calls count as one run, for `max_calls` and for private data. Their thread
+    /// is named after the `door` that the first came by.
+    pub fn session(&self, door: &str, user: Option<&str>) -> Session {
+        let thread = || self.host.journal.audit_only(door, user);
+        let new = || self.host.session(thread(), &[]).with_approver(None);
+        self.sessions.lock().entry(user.map(String::from)).or_insert_with(new).clone()
     }
 
     pub fn listing(&self) -> &[model::Tool] {
