@@ -12,17 +12,20 @@ use super::{
     shown,
 };
 use crate::{
-    config::ProgramMode,
+    config::{ProgramMode, ServiceTool},
     dispatch::Halt,
-    journal::TurnEntry,
+    journal::{Entry, TurnEntry},
     program,
     responses::{Item, Object, without_absent},
     search,
     tool::{Call, Caller, FailureCode, Outcome, Place},
 };
 
-/// A call's answer, and the tools that it loaded.
-type Answer = (Item, Vec<String>);
+const SERVICE_ASKS: &str = "the service asks before it calls this MCP server";
+const NEW_INPUT: &str = "new input";
+
+/// A call's answer, the tools that it loaded, and what goes on record with it.
+type Answer = (Item, Vec<String>, Option<Entry>);
 
 impl Driver<'_> {
     /// Runs the host's open calls at once and records their outputs, in the order of the calls.
@@ -30,12 +33,14 @@ impl Driver<'_> {
     pub async fn answer_calls(&mut self) -> Result<bool> {
         let ours = self.history.open.iter().filter(|call| call.kind != CallKind::ClientFunction);
         let answers = join_all(ours.map(|call| self.answer(call))).await;
-        let (mut items, mut tools, mut waiting) = (Vec::new(), Vec::new(), false);
+        let (mut items, mut tools, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut waiting = false;
         for answer in answers {
             match answer {
-                Ok((item, loaded)) => {
+                Ok((item, loaded, entry)) => {
                     items.push(item);
                     tools.extend(loaded);
+                    entries.extend(entry);
                 }
                 Err(Halt::Waiting) => waiting = true,
                 Err(Halt::Broken(error)) => return Err(error),
@@ -43,6 +48,9 @@ impl Driver<'_> {
         }
         if waiting {
             return Ok(false);
+        }
+        for entry in entries {
+            self.session.thread().append(entry).await?;
         }
         if !tools.is_empty() {
             self.record(TurnEntry::Loaded { tools }).await?;
@@ -55,8 +63,16 @@ impl Driver<'_> {
     /// Closes the open calls without running any, because new input has come. The input itself
     /// answers those in `answered`.
     pub async fn settle_calls(&mut self, answered: &HashSet<String>) -> Result<()> {
-        for request in self.session.pending() {
-            self.session.answer(&request.id, false, "new input").await?;
+        for open in self.history.open.iter() {
+            let caller = match name_of(open).as_str() {
+                program::TOOL_NAME => Caller::Program(open.position),
+                _ => open.caller.unwrap_or(Caller::Direct),
+            };
+            let waited = self.session.withdraw(open.position, caller, NEW_INPUT).await?;
+            // It may have been answered, but the service is now told no.
+            if open.kind == CallKind::Approval && !waited {
+                self.session.record_lapse(&call_of(open), SERVICE_ASKS, NEW_INPUT).await?;
+            }
         }
         let left = |call: &&OpenCall| {
             call.kind != CallKind::ClientFunction || !answered.contains(&call.id)
@@ -88,33 +104,28 @@ impl Driver<'_> {
     }
 
     async fn answer(&self, open: &OpenCall) -> Result<Answer, Halt> {
-        let fields = Object::of(&open.item);
-        let (place, tool) = (Place::of_item(open.position), name_of(open));
-        let arguments = fields.text_or_json("arguments").unwrap_or_default();
+        let call = call_of(open);
+        let Call { place, ref tool, ref arguments, .. } = call;
         let searches = tool == search::TOOL_NAME && self.offer.finding == Finding::Function;
         if searches || open.kind == CallKind::Search {
             self.calls.add(place, search::TOOL_NAME, Duration::ZERO, None);
         }
         let item = match open.kind {
             CallKind::Search => {
-                let found = self.offer.search.find(&arguments).unwrap_or_default();
+                let found = self.offer.search.find(arguments).unwrap_or_default();
                 shown::found(open, self.offer.deferred(&found))
             }
             CallKind::Approval => {
-                let reason = "the service asks before it calls this MCP server";
-                let approved = self.session.ask(place, &tool, &arguments, reason).await?;
-                shown::approval(
-                    &open.id,
-                    if approved { Ok(()) } else { Err("It was not approved.") },
-                )
+                let server = self.parts.config.model.service_server(tool);
+                let server = server.map(ServiceTool::address).unwrap_or_default();
+                let (approved, entry) = self.session.ask(&call, &server, SERVICE_ASKS).await?;
+                let verdict = if approved { Ok(()) } else { Err("It was not approved.") };
+                return Ok((shown::approval(&open.id, verdict), Vec::new(), Some(entry)));
             }
-            _ if searches => return Ok(self.search(open, &arguments)),
-            _ => {
-                let caller = open.caller.unwrap_or(Caller::Direct);
-                self.deliver(open, self.call(open, Call { place, caller, tool, arguments }).await?)
-            }
+            _ if searches => return Ok(self.search(open, arguments)),
+            _ => self.deliver(open, self.call(open, call).await?),
         };
-        Ok((item, Vec::new()))
+        Ok((item, Vec::new(), None))
     }
 
     async fn call(&self, open: &OpenCall, mut call: Call) -> Result<Outcome, Halt> {
@@ -154,7 +165,7 @@ impl Driver<'_> {
         let loaded =
             found.iter().flatten().filter(|tool| !(local && tool.spec.callers.programmatic));
         let loaded = loaded.map(|tool| tool.spec.name.clone()).collect();
-        (self.deliver(open, found.and_then(|found| search::answer(&found, local))), loaded)
+        (self.deliver(open, found.and_then(|found| search::answer(&found, local))), loaded, None)
     }
 
     fn deliver(&self, open: &OpenCall, outcome: Outcome) -> Item {
@@ -166,6 +177,12 @@ impl Driver<'_> {
         }
         shown::output(open, &outcome, config)
     }
+}
+
+pub(super) fn call_of(open: &OpenCall) -> Call {
+    let (place, caller) = (Place::of_item(open.position), open.caller.unwrap_or(Caller::Direct));
+    let arguments = Object::of(&open.item).text_or_json("arguments").unwrap_or_default();
+    Call { place, caller, tool: name_of(open), arguments }
 }
 
 /// A namespace is ignored: tool names are unique without one.

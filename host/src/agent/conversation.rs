@@ -1,4 +1,6 @@
-//! A thread that this process has claimed, and the checks before each run in it.
+//! A thread that this process has claimed.
+
+mod checks;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -13,18 +15,15 @@ use super::{
     model::Link,
     offer::Offer,
     reply::CallLog,
-    run::Verdict,
     running::Running,
     settings,
 };
 use crate::{
-    approval::ApprovalRequest,
     config::Settings,
     dispatch::Session,
     error::usage,
     journal::{Entry, Setup, TurnEntry},
     responses::Object,
-    tool::is_valid_name,
 };
 
 /// A thread, which nobody else can drive until this is dropped.
@@ -86,7 +85,7 @@ impl Conversation {
 
     /// Checks a run, and puts nothing on record.
     pub(crate) fn prepare(&mut self, run: Run) -> Result<Running<'_>> {
-        let Run { input, model, settings, listener, approver, verdicts, keeps_every_turn } = run;
+        let Run { input, model, settings, listener, approver, verdicts, is_served } = run;
         let cure = "drop this conversation, and open the thread again";
         ensure!(!self.stale, usage("the last run stopped among its calls", cure));
         let earlier = self.history.setup.clone();
@@ -95,16 +94,23 @@ impl Conversation {
             None => (HashSet::new(), settings.or(self.resumable()?.settings.clone())),
         };
         self.check_verdicts(&verdicts)?;
-        if input.is_none() {
-            self.check_waiting_tools(&verdicts)?;
-        }
+        self.check_private_data()?;
         settings::check(&own, self.session.tools())?;
         let settings = settings::configured(own.clone(), &self.parts.config.model)?;
         let schema = settings::answer_schema(&settings)?;
         let truncation = settings.extra.0.get("truncation");
-        let may_forget = truncation.map_or(!keeps_every_turn, |asked| asked == "auto");
+        let may_forget = truncation.map_or(!is_served, |asked| asked == "auto");
         let model = model.unwrap_or_else(|| self.parts.model.clone());
+        let earlier = match earlier {
+            Some(setup) if is_served && input.is_none() => {
+                Some(Arc::new(Setup { endpoint: None, ..Setup::clone(&setup) }))
+            }
+            earlier => earlier,
+        };
         let link = model.link(&self.parts, earlier.as_deref(), input.is_none())?;
+        if input.is_none() {
+            self.check_open_calls(&link, &verdicts)?;
+        }
 
         let setup = Arc::new(self.setup(&link, own));
         let listener = self.calls.watching(listener.unwrap_or_else(|| self.parts.listener.clone()));
@@ -141,50 +147,5 @@ impl Conversation {
             tools: self.session.tools().len(),
             settings,
         }
-    }
-
-    /// The run to resume. Without its tools, every open call would fail for good.
-    fn resumable(&self) -> Result<&Setup> {
-        let name = self.thread();
-        let setup = self.history.setup.as_deref().filter(|_| self.history.next > 0);
-        let setup = setup.ok_or_else(|| {
-            usage(format!("there is no thread `{name}` to resume"), "`ptc-host threads` lists them")
-        })?;
-        let (had, has) = (setup.tools, self.session.tools().len());
-        if had > 0 && has == 0 && (self.history.answer.is_empty() || self.history.answer_misfits())
-        {
-            let cure = "give the same --tools and --config as when it began";
-            return Err(usage(format!("thread `{name}` had tools, and none is loaded now"), cure));
-        }
-        Ok(setup)
-    }
-
-    /// Without its tool, a waiting call would fail for good.
-    fn check_waiting_tools(&self, verdicts: &[Verdict]) -> Result<()> {
-        let loaded: HashSet<_> = self.session.tools().iter().map(|tool| &tool.spec.name).collect();
-        let denied = verdicts.iter().filter(|verdict| !verdict.approved);
-        let denied: HashSet<_> = denied.map(|verdict| &verdict.id).collect();
-        for ApprovalRequest { id, tool, .. } in &self.session.pending() {
-            // A tool of the service's has a dot in its name.
-            let is_lost = is_valid_name(tool) && !loaded.contains(tool) && !denied.contains(id);
-            let cause = || format!("the call `{id}` waits for `{tool}`, which is not offered now");
-            let cure = "give the same --tools and --config as when it began, or deny the call";
-            ensure!(!is_lost, usage(cause(), cure));
-        }
-        Ok(())
-    }
-
-    fn check_verdicts(&self, verdicts: &[Verdict]) -> Result<()> {
-        let pending = self.session.pending();
-        let ids: Vec<_> = pending.iter().map(|request| request.id.as_str()).collect();
-        let mut waiting: HashSet<_> = ids.iter().copied().collect();
-        let Some(Verdict { id, .. }) = verdicts.iter().find(|it| !waiting.remove(&*it.id)) else {
-            return Ok(());
-        };
-        let cure = match ids.as_slice() {
-            [] => "nothing in this thread is waiting".into(),
-            ids => format!("answer any of these, once each: {}", ids.join(", ")),
-        };
-        Err(usage(format!("no call waits as `{id}`"), cure))
     }
 }

@@ -23,7 +23,7 @@ pub struct Run {
     pub(super) listener: Option<Listener>,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) verdicts: Vec<Verdict>,
-    pub(super) keeps_every_turn: bool,
+    pub(super) is_served: bool,
 }
 
 /// An answer to an approval that an earlier run left waiting.
@@ -54,9 +54,10 @@ impl Run {
         Self { model: Some(model), ..self }
     }
 
-    /// For a caller who would see no note of turns left out. `truncation` overrides it.
-    pub(crate) fn keeping_every_turn(self) -> Self {
-        Self { keeps_every_turn: true, ..self }
+    /// For a caller of the server, who would see no note of turns left out, and whose thread
+    /// follows the server to a new endpoint.
+    pub(crate) fn served(self) -> Self {
+        Self { is_served: true, ..self }
     }
 
     /// Sets these over the configuration.

@@ -69,6 +69,11 @@ impl Default for ModelConfig {
 }
 
 impl ModelConfig {
+    /// The `mcp` tool through which the service would call `LABEL.NAME`.
+    pub fn service_server(&self, tool: &str) -> Option<&ServiceTool> {
+        self.tools.iter().find(|server| server.serves(tool))
+    }
+
     /// The name of a configured service tool that can reach any host and is not trusted with
     /// private data. A stored agent counts, since its tools cannot be seen from here.
     pub fn ungated_web_tool(&self) -> Option<String> {

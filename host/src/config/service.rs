@@ -63,6 +63,18 @@ impl std::ops::Deref for ServiceTool {
 }
 
 impl ServiceTool {
+    /// Where the service sends the calls of an `mcp` tool.
+    pub fn address(&self) -> String {
+        let place = self.fields.get("server_url").or(self.fields.get("connector_id"));
+        place.map(Value::to_string).unwrap_or_default()
+    }
+
+    /// Whether it is the server of a tool named `LABEL.NAME`.
+    pub(super) fn serves(&self, tool: &str) -> bool {
+        let label = self.fields.get("server_label").and_then(Value::as_str);
+        label.and_then(|label| tool.strip_prefix(label)).is_some_and(|rest| rest.starts_with('.'))
+    }
+
     /// A type that the host does not know is taken to reach it.
     pub(super) fn reaches_web(&self) -> bool {
         match self.kind.as_str() {

@@ -8,7 +8,7 @@ use crate::{
     approval::{ApprovalRequest, Verdict},
     digest,
     journal::Entry,
-    tool::Place,
+    tool::{Call, Caller, Place},
 };
 
 /// All that an approval covers.
@@ -33,15 +33,19 @@ impl Session {
         self.asking.try_lock().is_err()
     }
 
-    /// Refuses the parked calls of a program that has ended without them.
-    pub async fn withdraw(&self, item: u64) -> Result<()> {
+    /// Refuses the parked calls in `item`, which will never be reached. False if it has none.
+    pub async fn withdraw(&self, item: u64, caller: Caller, by: &str) -> Result<bool> {
         let places = Place::of_item(item)..Place::of_item(item + 1);
-        let parked: Vec<_> =
-            self.shared.present.lock().pending.range(places).map(|(_, r)| r.id.clone()).collect();
-        for id in parked {
-            self.answer(&id, false, "the program's end").await?;
+        let parked: Vec<_> = {
+            let present = self.shared.present.lock();
+            present.pending.range(places).map(|(place, it)| (*place, it.clone())).collect()
+        };
+        for (place, ApprovalRequest { id, tool, arguments, reason, .. }) in &parked {
+            self.answer(id, false, by).await?;
+            let (tool, arguments) = (tool.clone(), arguments.get().into());
+            self.record_lapse(&Call { place: *place, caller, tool, arguments }, reason, by).await?;
         }
-        Ok(())
+        Ok(!parked.is_empty())
     }
 
     /// Answers a parked call. An approval holds only if the call is still exactly the same.
@@ -74,33 +78,42 @@ impl Session {
             .map_err(anyhow::Error::from)?;
         let (tool, grants, reason) = (subject.tool.into(), subject.grants, reason.into());
         let request = ApprovalRequest { id, tool, arguments, grants, reason };
-        match self.ask_approver(subject.place, &request).await {
-            None if self.thread().keeps_values() => self.park(subject.place, request).await,
-            answer => Ok(answer),
+        if !self.thread().keeps_values() {
+            return Ok(self.ask_approver(&request).await);
         }
+        let has_waited = self.shared.present.lock().asked(subject.place).is_some();
+        if let Some(approver) = self.approver().filter(|_| !has_waited && self.stands(&request)) {
+            return Ok(Some(Answer { approved: true, by: approver.name().into() }));
+        }
+        // Before anyone is asked, so that the call still waits if this process is stopped.
+        self.park(subject.place, &request).await?;
+        let answer = self.ask_approver(&request).await.ok_or(Halt::Waiting)?;
+        self.answer(&request.id, answer.approved, &answer.by).await?;
+        Ok(Some(answer))
     }
 
-    async fn ask_approver(&self, place: Place, request: &ApprovalRequest) -> Option<Answer> {
+    fn stands(&self, ApprovalRequest { tool, reason, .. }: &ApprovalRequest) -> bool {
+        self.shared.present.lock().standing_approvals.contains(&(tool.clone(), reason.clone()))
+    }
+
+    async fn ask_approver(&self, request: &ApprovalRequest) -> Option<Answer> {
         let approver = self.approver()?;
         let _turn = self.asking.lock().await;
-        let standing = (request.tool.clone(), request.reason.clone());
-        let stands = self.shared.present.lock().standing_approvals.contains(&standing);
-        let verdict = if stands { Verdict::Once } else { approver.decide(request).await };
-        let mut present = self.shared.present.lock();
-        match verdict {
-            Verdict::Unanswered => return None,
-            Verdict::ForRun => _ = present.standing_approvals.insert(standing),
-            Verdict::Once | Verdict::No => {}
+        let verdict =
+            if self.stands(request) { Verdict::Once } else { approver.decide(request).await };
+        if verdict == Verdict::ForRun {
+            let standing = (request.tool.clone(), request.reason.clone());
+            self.shared.present.lock().standing_approvals.insert(standing);
         }
-        present.pending.remove(&place);
-        Some(Answer { approved: verdict != Verdict::No, by: approver.name().into() })
+        let answer = Answer { approved: verdict != Verdict::No, by: approver.name().into() };
+        (verdict != Verdict::Unanswered).then_some(answer)
     }
 
-    async fn park<T>(&self, place: Place, request: ApprovalRequest) -> Result<T, Halt> {
+    async fn park(&self, place: Place, request: &ApprovalRequest) -> Result<()> {
         let earlier = self.shared.present.lock().park(place, request.clone());
         if earlier.is_none_or(|earlier| earlier.id != request.id) {
-            self.thread().append(Entry::ApprovalAsked { place, request }).await?;
+            self.thread().append(Entry::ApprovalAsked { place, request: request.clone() }).await?;
         }
-        Err(Halt::Waiting)
+        Ok(())
     }
 }

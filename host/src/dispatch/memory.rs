@@ -8,7 +8,7 @@ use std::{
 use crate::{
     approval::ApprovalRequest,
     journal::{Decision, Entry, ServedEntry, TurnEntry},
-    tool::{FailureCode, Outcome, Place, Source},
+    tool::{FailureCode, Outcome, Place, Source, SourceKind},
 };
 
 /// What earlier processes and sessions left. It does not grow with new calls.
@@ -33,7 +33,7 @@ pub(super) struct Present {
     /// What the operator has been told in this run, since a program can be denied 100,000 times.
     pub notices: HashSet<String>,
     /// The private sources whose output the thread has had, in that order.
-    private_sources: Vec<Arc<Source>>,
+    pub private_sources: Vec<Arc<Source>>,
 }
 
 #[derive(Clone)]
@@ -69,9 +69,10 @@ impl Present {
         }
     }
 
-    /// What a source returned is no news to it, so only the others count.
+    /// What a server returned is no news to it. A plugin remembers nothing, and its grants change.
     pub fn private_source_besides(&self, own: &Source) -> Option<Arc<Source>> {
-        self.private_sources.iter().find(|source| ***source != *own).cloned()
+        let is_news = |source: &&Arc<Source>| own.kind != SourceKind::Mcp || ***source != *own;
+        self.private_sources.iter().find(is_news).cloned()
     }
 
     /// Gives back the request that waited at this place before.
@@ -96,10 +97,12 @@ impl Present {
         (request.id == id || !answer.approved).then(|| answer.clone())
     }
 
-    /// The rule that once made this call wait.
-    pub fn asked_by(&self, place: Place) -> Option<String> {
-        let answered = || self.answers.get(&place).map(|(request, _)| request);
-        self.pending.get(&place).or_else(answered).map(|request| request.reason.clone())
+    /// The rule that once made this call wait, and the answer if it was a refusal.
+    pub fn asked(&self, place: Place) -> Option<(String, Option<Answer>)> {
+        let answered = self.answers.get(&place);
+        let request = self.pending.get(&place).or(answered.map(|(request, _)| request))?;
+        let refusal = answered.map(|(_, answer)| answer).filter(|answer| !answer.approved);
+        Some((request.reason.clone(), refusal.cloned()))
     }
 }
 

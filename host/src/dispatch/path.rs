@@ -14,6 +14,8 @@ use crate::{
     tool::{Call, FailureCode, Outcome, ToolFailure},
 };
 
+const REFUSED: &str = "a person refused this call; do not try it again";
+
 enum NotAdmitted {
     Refused(ToolFailure),
     Halted(Halt),
@@ -42,22 +44,24 @@ impl Session {
         call: &Call,
         record: &mut CallRecord,
     ) -> Result<(&Listed, Allowed), NotAdmitted> {
+        let asked = self.shared.present.lock().asked(call.place);
+        if let Some((rule, Some(refusal))) = asked {
+            record.approver = Some(refusal.by);
+            return Err(self.deny(record, Refusal { for_model: REFUSED.into(), rule, cure: None }));
+        }
         let listed =
             self.shared.dispatcher.catalog.find(&call.tool).map_err(NotAdmitted::Refused)?;
         let Listed { tool, grants, rules, .. } = listed;
         rules.check_caller(tool, call.caller).map_err(|refusal| self.deny(record, refusal))?;
         let arguments = values::arguments(&tool.spec, &call.arguments, &grants.limits)
             .map_err(NotAdmitted::Refused)?;
-        let (other, asked_by) = {
-            let present = self.shared.present.lock();
-            (present.private_source_besides(&tool.source), present.asked_by(call.place))
-        };
+        let other = self.shared.present.lock().private_source_besides(&tool.source);
         let private_source = other.as_ref().map(|source| &*source.name);
         let circumstances = Circumstances { user: self.thread().user(), private_source };
         let decided = rules.decide(tool, grants, arguments, &circumstances);
         let (allowed, mut questions) = decided.map_err(|refusal| self.deny(record, refusal))?;
         // A call that has waited needs its answer, even if the rule is not loaded now.
-        if let Some(rule) = asked_by.filter(|_| questions.is_empty()) {
+        if let Some((rule, _)) = asked.filter(|_| questions.is_empty()) {
             questions.push(Question { rule, cure: "answer it with `ptc-host resume`".into() });
         }
         if !questions.is_empty() {
@@ -103,7 +107,7 @@ impl Session {
                 (record.decision, record.rule) = (Decision::Approved, Some(rule));
                 return Ok(());
             }
-            Some(_) => ("a person refused this call; do not try it again".into(), None),
+            Some(_) => (REFUSED.into(), None),
             None => {
                 let cures = questions.iter().map(|q| &*q.cure).collect::<Vec<_>>().join(", and ");
                 (

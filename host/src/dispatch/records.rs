@@ -30,16 +30,16 @@ impl Session {
         }
     }
 
-    /// Gets approval for a call that the service would run.
+    /// Gets approval for a call that the service would send to `server`. The entry is its audit
+    /// record, for when the service is given the answer.
     pub async fn ask(
         &self,
-        place: Place,
-        tool: &str,
-        arguments: &str,
+        Call { place, tool, arguments, .. }: &Call,
+        server: &str,
         reason: &str,
-    ) -> Result<bool, Halt> {
+    ) -> Result<(bool, Entry), Halt> {
         let grants = vec!["anything: the service runs it, outside the sandbox".into()];
-        let subject = Subject { place, tool, digest: "", arguments, grants, env: &[] };
+        let subject = Subject { place: *place, tool, digest: server, arguments, grants, env: &[] };
         let answer = self.seek_approval(subject, reason).await?;
         let approved = answer.as_ref().is_some_and(|answer| answer.approved);
         let record = CallRecord {
@@ -47,11 +47,18 @@ impl Session {
             rule: Some(reason.into()),
             approver: answer.map(|answer| answer.by),
             argument_bytes: arguments.len() as u64,
-            ..record_of_service(place, tool)
+            ..record_of_service(*place, tool)
         };
         let end = bare_end((!approved).then_some(FailureCode::Denied));
-        self.thread().append(Entry::CallEnded(record.into(), end)).await?;
-        Ok(approved)
+        Ok((approved, Entry::CallEnded(record.into(), end)))
+    }
+
+    /// Puts on record a call that needed approval, and was left behind.
+    pub async fn record_lapse(&self, call: &Call, rule: &str, by: &str) -> Result<()> {
+        let (decision, rule, approver) = (Decision::Refused, Some(rule.into()), Some(by.into()));
+        let record = CallRecord { decision, rule, approver, ..self.record_of(call) };
+        let end = bare_end(Some(FailureCode::Denied));
+        self.thread().append(Entry::CallEnded(record.into(), end)).await
     }
 
     /// Puts on record a call that the service ran. `private` is for one that reads private data.

@@ -15,7 +15,7 @@ use crate::{
     approval::Approver,
     event::{Event, Listener},
     journal::{Entry, Thread},
-    tool::{Outcome, Place, Tool},
+    tool::{Outcome, Place, Source, SourceKind, Tool},
 };
 
 /// It knows the results in the history that it was made from. To replay calls that it made
@@ -89,6 +89,12 @@ impl Session {
     /// The recorded result, or `interrupted` for an effectful call that started and never ended.
     pub fn settled(&self, place: Place) -> Option<Outcome> {
         self.shared.past.outcome(place)
+    }
+
+    /// A plugin or server whose private data the thread holds. The service has its own already.
+    pub fn private_source(&self) -> Option<Arc<Source>> {
+        let present = self.shared.present.lock();
+        present.private_sources.iter().find(|source| source.kind != SourceKind::Service).cloned()
     }
 
     /// Starts the counts and approvals that last for one run afresh. It goes with new input.

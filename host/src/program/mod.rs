@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 pub(crate) use offer::{TOOL_NAME, code_of};
-pub(crate) use record::abandoned;
+pub(crate) use record::{abandoned, is_under_way};
 pub use report::ProgramReport;
 pub(crate) use typescript::declaration;
 

@@ -97,3 +97,9 @@ pub(crate) fn abandoned(item: u64, history: &[Entry]) -> Outcome {
         "The program was left unfinished: the user sent a new message.\n{ledger}"
     )))
 }
+
+/// Whether the program in `item` has begun, and has not ended.
+pub(crate) fn is_under_way(item: u64, history: &[Entry]) -> bool {
+    let recorded = Recorded::of(item, history);
+    recorded.seed.is_some() && recorded.outcome.is_none()
+}

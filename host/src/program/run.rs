@@ -14,6 +14,7 @@ use crate::{
     dispatch::{Halt, Session},
     journal::{ProgramEntry, ProgramStep, Wake},
     sandbox::script::{Allowance, Asked, Clock, Input, Progress, Request, Script, Stop},
+    tool::Caller,
 };
 
 /// How long a program that has returned waits for a timer. One that is due later is most likely
@@ -100,7 +101,7 @@ impl<'a> Run<'a> {
         {
             self.idle(self.limits.timeout).await?;
         }
-        self.session.withdraw(self.item).await?;
+        self.session.withdraw(self.item, Caller::Program(self.item), "the program's end").await?;
         Ok(ProgramReport::stopped(self.output, &stop, self.limits, code, &self.calls.close()))
     }
 

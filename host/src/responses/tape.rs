@@ -57,13 +57,17 @@ pub(crate) struct Recorder {
     path: PathBuf,
     file: File,
     begun: bool,
+    is_mid_line: bool,
 }
 
 impl Recorder {
     /// What the file holds is left alone until there is a response to put in it.
     pub fn open(path: &Path) -> Result<Self> {
-        if path.is_file() && Replay::open(path).is_err() {
-            let cause = format!("`{}` holds something other than a recording", path.display());
+        let held = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+        let has_responses = || Replay::open(path).is_ok_and(|it| !it.exchanges.is_empty());
+        if !(held.trim_ascii().is_empty() || str::from_utf8(&held).is_ok() && has_responses()) {
+            let cause =
+                format!("`{}` holds something other than a recording in UTF-8", path.display());
             return Err(usage(cause, "record to another file, or delete this one first"));
         }
         let file = File::options().create(true).append(true).mode(0o600).open(path);
@@ -71,7 +75,12 @@ impl Recorder {
             let cause = format!("cannot record to `{}`: {error}", path.display());
             usage(cause, "name a file in a folder that you can write to")
         })?;
-        Ok(Self { path: path.into(), file, begun: false })
+        Ok(Self {
+            path: path.into(),
+            file,
+            begun: false,
+            is_mid_line: !held.is_empty() && !held.ends_with(b"\n"),
+        })
     }
 
     /// A recording that starts in the middle of a thread is added to the end of the file.
@@ -85,6 +94,8 @@ impl Recorder {
         let first = !std::mem::replace(&mut self.begun, true);
         if first && !midway && self.path.is_file() {
             self.file.set_len(0).with_context(failed)?;
+        } else if first && self.is_mid_line {
+            self.file.write_all(b"\n").with_context(failed)?;
         }
         self.file.write_all(text.as_bytes()).with_context(failed)
     }

@@ -1,6 +1,7 @@
 //! The Responses loop, through the real binary and a scripted service.
 
 mod calls;
+mod changes;
 mod credentials;
 mod endings;
 mod histories;

@@ -75,6 +75,8 @@ fn a_recording_replaces_only_one_that_it_makes_in_full() {
         service.run(&project, &[&["test", "t.json", "--record", file], more].concat())
     };
 
+    project.write("prompts", r#"{"prompt": "a"}"#);
+    record("prompts", &[]).exits(2);
     record("t.json", &[]).exits(2).says("other than a recording");
     record("old", &["--only", "a"]).exits(2).says("would erase");
     assert_eq!(fs::read_to_string(project.path("old")).unwrap(), example());
@@ -97,6 +99,8 @@ fn a_recording_plays_back_across_a_wait_for_approval() {
             .run(&[&["run", "--json", "--thread", thread, "go"], flags].concat())
             .exits(4)
             .json();
+        // As an editor may leave it.
+        project.write("r.jsonl", fs::read_to_string(project.path("r.jsonl")).unwrap().trim_end());
         let approve =
             ["resume", thread, "--approve", waiting["pending"][0]["id"].as_str().unwrap()];
         assert_eq!(project.run(&[&approve, flags].concat()).exits(0).stdout, "done\n");

@@ -76,6 +76,23 @@ fn the_services_request_for_approval_waits_for_a_person() {
 }
 
 #[test]
+fn an_approval_is_for_one_server_and_is_audited_when_it_is_sent() {
+    let at = |url| format!("{MCP}\nserver_url = 'https://{url}.example.com'");
+    let (service, project) =
+        (calling(asks()), Project::new().config(&at("a")).env("WIKI", "wiki-token"));
+    let approve = ["resume", "t", "--approve", &park(&service, &project)];
+
+    project.write("ptc.toml", "");
+    project.run(&approve).exits(2).says("`wiki.edit`");
+    project.write("ptc.toml", at("b"));
+    project.run(&approve).exits(4);
+    service.run(&project, &["run", "--thread", "t", "never mind"]).exits(0);
+
+    assert_eq!(verdicts(&service), [false]);
+    assert_eq!(project.run(&["audit", "--json"]).json()["outcome"], "denied");
+}
+
+#[test]
 fn an_approval_is_never_sent_twice() {
     let service = Service::script([asks(), Reply::events(&[]), done()]);
     let project = Project::new().config(MCP).env("WIKI", "wiki-token");

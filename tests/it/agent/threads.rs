@@ -99,60 +99,6 @@ fn approvals_wait_and_carry_on_inside_either_kind_of_program() {
 }
 
 #[test]
-fn a_call_that_has_waited_needs_its_answer_though_the_rule_is_gone() {
-    for (verdict, sent) in [("--deny", &[][..]), ("--approve", &["/pay"])] {
-        for in_program in [false, true] {
-            let world = Web::ok();
-            let (project, pay) = (effectful(&world, ""), post(&world, "/pay"));
-            let unruled = std::fs::read_to_string(project.path("ptc.toml")).unwrap();
-            project.write("ruled.toml", unruled + "\n[tools.http]\napproval = 'always'");
-            let service = calling([match in_program {
-                true => run_program("a", &format!("await tools.http({pay})")),
-                false => call("a", "http", pay),
-            }]);
-            let run = ["run", "--config", "ruled.toml", "--programs", "local", "--thread", "t"];
-            let reply = service.run(&project, &[&run[..], &["--json", "go"]].concat()).json();
-            let id = reply["pending"][0]["id"].as_str().unwrap();
-
-            project.run(&["resume", "t"]).exits(4).says(id);
-            project.run(&["resume", "t", verdict, id]).exits(0);
-
-            assert_eq!(paths(&world), sent);
-        }
-    }
-}
-
-#[test]
-fn a_denial_stands_though_the_grants_have_changed() {
-    let project = inventory("[tools.get_demand]\napproval = 'always'");
-    let service = calling([call("a", "get_demand", sku())]);
-    let reply = service.run(&project, &["run", "--thread", "t", "--json", "go"]).exits(4).json();
-    project.write("other.toml", "[plugins.inventory]\nfrom = 'builtin:inventory'\nenv.A = 'b'");
-
-    let id = reply["pending"][0]["id"].as_str().unwrap();
-    project.run(&["resume", "t", "--config", "other.toml", "--deny", id]).exits(0);
-
-    assert_eq!(service.outputs()[0]["code"], "denied");
-}
-
-#[test]
-fn a_waiting_call_survives_a_resume_without_tools_and_lapses_with_a_new_message() {
-    let project = inventory("[tools.get_demand]\napproval = 'always'").file("empty.toml", "");
-    let service = calling([call("a", "get_demand", sku())]);
-    let reply = service.run(&project, &["run", "--thread", "t", "--json", "go"]).exits(4).json();
-    let approve = ["resume", "t", "--approve", reply["pending"][0]["id"].as_str().unwrap()];
-
-    for tools in [&[][..], &["--tools", "builtin:time"]] {
-        let without = [&approve[..], &["--config", "empty.toml"], tools].concat();
-        project.run(&without).exits(2).says("same --tools");
-    }
-    service.run(&project, &["run", "--thread", "t", "never mind"]).exits(0);
-
-    assert_eq!(service.outputs()[0]["code"], "denied");
-    project.run(&approve).exits(2);
-}
-
-#[test]
 fn with_no_state_a_call_that_needs_approval_is_denied() {
     let service = calling([call("a", "get_demand", sku())]);
 

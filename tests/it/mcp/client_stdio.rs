@@ -109,6 +109,19 @@ fn a_server_gets_only_the_environment_that_is_listed() {
 }
 
 #[test]
+fn a_server_with_another_environment_is_another_to_an_approval() {
+    let project = project("server.sh", "env.DB = 'staging'");
+    let digest = || project.run(&["tools", "--json"]).json()["sources"][0]["digest"].clone();
+    let staging = digest();
+    assert_eq!(digest(), staging);
+
+    let config = fs::read_to_string(project.path("ptc.toml")).unwrap();
+    project.write("ptc.toml", config.replace("staging", "production"));
+
+    assert_ne!(digest(), staging);
+}
+
+#[test]
 fn a_server_that_died_is_started_again_but_its_call_is_not_repeated() {
     let project = project("server.sh", "");
     let mut peer = Peer::start(&project, &[]);

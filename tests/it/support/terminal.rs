@@ -7,6 +7,7 @@ use std::{
 };
 
 use nix::pty::{Winsize, openpty};
+use rustix::process::{Pid, Signal, kill_process};
 
 pub struct Terminal {
     child: Child,
@@ -39,6 +40,11 @@ impl Terminal {
 
     pub fn type_in(&mut self, keys: &str) {
         self.device.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Ctrl-C, which only a controlling terminal would turn into a signal.
+    pub fn interrupt(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
     }
 
     pub fn exit_code(mut self) -> Option<i32> {

@@ -1,6 +1,11 @@
 //! Where a server is, and what it is given when we connect.
 
-use std::{collections::HashMap, ffi::OsString, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result};
 use http::{HeaderName, HeaderValue};
@@ -8,7 +13,7 @@ use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::recast::Http;
@@ -17,7 +22,7 @@ use crate::{
     digest,
     error::usage,
     net::{self, Network},
-    secret::Secrets,
+    secret::{self, Secrets},
     text::one_line,
     tool::{Source, SourceKind},
 };
@@ -49,9 +54,19 @@ impl Endpoint {
         Ok(Self { name: name.into(), config: config.clone(), network, secrets })
     }
 
+    /// Its digest covers all that says where its calls go, and no secret's value.
     pub fn source(&self) -> Source {
-        let url = self.config.url.as_ref().map(Url::to_string);
-        let digest = digest::labelled(url.unwrap_or_else(|| self.config.command.join("\0")));
+        let McpServerConfig { url, headers, command, cwd, env, inherit_env, .. } = &self.config;
+        let values = headers.iter().chain(env).map(|(name, value)| match value {
+            TextOr::Text(text) => (name, text.clone()),
+            TextOr::Table(McpSecret { prefix, source }) => {
+                (name, format!("{prefix}{}", secret::describe(source)))
+            }
+        });
+        let cwd = cwd.canonicalize().ok().filter(|_| url.is_none());
+        let cwd = cwd.as_deref().map(Path::to_string_lossy);
+        let whole = json!([url, command, cwd, BTreeMap::from_iter(values), inherit_env]);
+        let digest = digest::labelled(whole.to_string());
         Source { kind: SourceKind::Mcp, name: self.name.clone(), digest }
     }
 
