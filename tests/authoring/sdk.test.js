@@ -25,11 +25,12 @@ test("a result that JSON would change is refused", async () => {
 test("a misspelt field is refused at any depth, unless its object is described in two places", () => {
   const filter = { properties: { min: {} } };
   const properties = { some: { items: { anyOf: [filter] } }, split: { ...filter, oneOf: [filter] } };
+  properties.either = { anyOf: [filter, { properties: { max: {} } }] };
   const [{ inputSchema }] = describe({ it: tool({ description: "", input: { properties } }, () => 1) });
 
-  const { some, split } = JSON.parse(inputSchema).properties;
+  const { some, split, either } = JSON.parse(inputSchema).properties;
   assert.equal(some.items.anyOf[0].additionalProperties, false);
-  assert.deepEqual(split, properties.split);
+  assert.deepEqual([split, either], [properties.split, properties.either]);
 });
 
 test("a definition that would mean something else is refused", () => {

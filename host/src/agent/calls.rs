@@ -69,8 +69,9 @@ impl Driver<'_> {
                 _ => open.caller.unwrap_or(Caller::Direct),
             };
             let waited = self.session.withdraw(open.position, caller, NEW_INPUT).await?;
-            // It may have been answered, but the service is now told no.
-            if open.kind == CallKind::Approval && !waited {
+            let was_refused = || self.session.settled(Place::of_item(open.position)).is_some();
+            // It may have been approved, but the service is now told no.
+            if open.kind == CallKind::Approval && !waited && !was_refused() {
                 self.session.record_lapse(&call_of(open), SERVICE_ASKS, NEW_INPUT).await?;
             }
         }
@@ -118,9 +119,9 @@ impl Driver<'_> {
             CallKind::Approval => {
                 let server = self.parts.config.model.service_server(tool);
                 let server = server.map(ServiceTool::address).unwrap_or_default();
-                let (approved, entry) = self.session.ask(&call, &server, SERVICE_ASKS).await?;
-                let verdict = if approved { Ok(()) } else { Err("It was not approved.") };
-                return Ok((shown::approval(&open.id, verdict), Vec::new(), Some(entry)));
+                let entry = self.session.ask(&call, &server, SERVICE_ASKS).await?;
+                let verdict = entry.as_ref().map(drop).ok_or("It was not approved.");
+                return Ok((shown::approval(&open.id, verdict), Vec::new(), entry));
             }
             _ if searches => return Ok(self.search(open, arguments)),
             _ => self.deliver(open, self.call(open, call).await?),

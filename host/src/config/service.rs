@@ -63,10 +63,10 @@ impl std::ops::Deref for ServiceTool {
 }
 
 impl ServiceTool {
-    /// Where the service sends the calls of an `mcp` tool.
+    /// Where the service sends the calls of an `mcp` tool, and as whom. It holds no secret's value.
     pub fn address(&self) -> String {
         let place = self.fields.get("server_url").or(self.fields.get("connector_id"));
-        place.map(Value::to_string).unwrap_or_default()
+        format!("{:?}", (place.and_then(Value::as_str), &self.authorization, &self.headers))
     }
 
     /// Whether it is the server of a tool named `LABEL.NAME`.

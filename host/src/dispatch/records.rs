@@ -30,14 +30,17 @@ impl Session {
         }
     }
 
-    /// Gets approval for a call that the service would send to `server`. The entry is its audit
-    /// record, for when the service is given the answer.
+    /// Gets approval for a call that the service would send to `server`. An approval comes with its
+    /// audit record, for when the service is given it. A refusal is put on record now.
     pub async fn ask(
         &self,
         Call { place, tool, arguments, .. }: &Call,
         server: &str,
         reason: &str,
-    ) -> Result<(bool, Entry), Halt> {
+    ) -> Result<Option<Entry>, Halt> {
+        if self.settled(*place).is_some() {
+            return Ok(None);
+        }
         let grants = vec!["anything: the service runs it, outside the sandbox".into()];
         let subject = Subject { place: *place, tool, digest: server, arguments, grants, env: &[] };
         let answer = self.seek_approval(subject, reason).await?;
@@ -49,8 +52,12 @@ impl Session {
             argument_bytes: arguments.len() as u64,
             ..record_of_service(*place, tool)
         };
-        let end = bare_end((!approved).then_some(FailureCode::Denied));
-        Ok((approved, Entry::CallEnded(record.into(), end)))
+        if approved {
+            return Ok(Some(Entry::CallEnded(record.into(), bare_end(None))));
+        }
+        let end = self.end_of(&Err(FailureCode::Denied.because("it was not approved")));
+        self.thread().append(Entry::CallEnded(record.into(), end)).await?;
+        Ok(None)
     }
 
     /// Puts on record a call that needed approval, and was left behind.
@@ -86,6 +93,7 @@ impl Session {
         let redactor = self.shared.dispatcher.secrets.redactor();
         let outcome = Err(values::clean(failure, redactor.as_deref()));
         record.decision = Decision::Refused;
+        self.shared.present.lock().pending.remove(&call.place);
         record.arguments = self.thread().keeps_values().then(|| {
             shorten(&values::text(&call.arguments, redactor.as_deref()), REFUSED_ARGUMENT_BYTES)
                 .into()

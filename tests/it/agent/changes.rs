@@ -107,6 +107,35 @@ fn a_program_goes_on_only_in_its_mode_and_with_the_tools_that_it_names() {
 }
 
 #[test]
+fn a_tool_that_has_done_its_part_need_not_be_loaded() {
+    let oslo = json!({"location": "Oslo"});
+    let code = format!(
+        "const my_tools = []; my_tools.push(await tools.get_current_time({oslo})); await tools.get_demand({})",
+        sku()
+    );
+    let direct = vec![call("a", "get_current_time", oslo), call("b", "get_demand", sku())];
+    for calls in [direct, vec![run_program("p", &code)]] {
+        let (project, service) = (inventory(ASKS), calling(calls));
+        let id = park(&service, &project, &["--tools", "builtin:time"]);
+
+        project.run(&["resume", "t", "--approve", &id]).exits(0);
+    }
+}
+
+#[test]
+fn a_waiting_call_that_a_rule_then_refuses_is_audited_once() {
+    let code = "await Promise.all([1, 2].map(() => tools.get_demand({sku: 'sku_123'})))";
+    let project = inventory(&format!("{ASKS}\nmax_calls = 1"));
+    let service = calling([run_program("p", code)]);
+    let id = park(&service, &project, &[]);
+
+    project.run(&["resume", "t", "--approve", &id]).exits(0);
+
+    let log = project.run(&["audit", "--json"]).stdout;
+    assert_eq!(log.matches(r#""step":2"#).count(), 1, "{log}");
+}
+
+#[test]
 fn private_data_stays_private_after_its_grant_is_gone() {
     let world = Web::ok();
     let project = probe("dirs = [{ path = 'data', at = '/data' }]").file("data/pay", "1");
@@ -139,6 +168,9 @@ fn a_call_that_was_cut_off_stays_in_the_log_when_its_repeat_is_refused() {
     let is_logged = || project.run(&["audit"]).stdout.contains("unfinished");
     kill(start(&project, &service, &["run", "--thread", "t", "go"], is_logged));
 
+    project.write("ptc.toml", "");
+    let others = ["resume", "t", "--tools", "builtin:inventory"];
+    project.run(&others).exits(2).says("`http`");
     let project = configure(project, &format!("{grant}\n[tools.http]\ndeny_if = 'true'"));
     project.run(&["resume", "t"]).exits(0);
 

@@ -82,14 +82,30 @@ fn an_approval_is_for_one_server_and_is_audited_when_it_is_sent() {
         (calling(asks()), Project::new().config(&at("a")).env("WIKI", "wiki-token"));
     let approve = ["resume", "t", "--approve", &park(&service, &project)];
 
-    project.write("ptc.toml", "");
-    project.run(&approve).exits(2).says("`wiki.edit`");
     project.write("ptc.toml", at("b"));
     project.run(&approve).exits(4);
     service.run(&project, &["run", "--thread", "t", "never mind"]).exits(0);
 
     assert_eq!(verdicts(&service), [false]);
     assert_eq!(project.run(&["audit", "--json"]).json()["outcome"], "denied");
+}
+
+#[test]
+fn a_refusal_of_the_services_call_is_audited_at_once_and_once() {
+    let request = |id| json!({"type": "mcp_approval_request", "id": id, "server_label": "wiki", "name": "edit", "arguments": "{}"});
+    let service = calling(["r1", "r2"].map(request));
+    let project = Project::new().config(MCP).env("WIKI", "wiki-token").env("USER", "ann");
+    let id = park(&service, &project);
+    let audited = |who| {
+        project.run(&["audit", "--json"]).stdout.matches(&format!(r#""approver":"{who}""#)).count()
+    };
+
+    project.run(&["resume", "t", "--deny", &id]).exits(4);
+    assert_eq!(audited("ann"), 1);
+    project.run(&["resume", "t"]).exits(4);
+    service.run(&project, &["run", "--thread", "t", "never mind"]).exits(0);
+
+    assert_eq!([audited("ann"), audited("new input")], [1, 1]);
 }
 
 #[test]

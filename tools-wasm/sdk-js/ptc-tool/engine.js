@@ -26,6 +26,7 @@ const unfollowed = globalThis.fetch;
 globalThis.fetch = async (resource, options) => {
   const response = await unfollowed(resource, options);
   const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get("location");
-  if (!location || options?.redirect === "manual") return response;
+  const mode = options?.redirect ?? (resource instanceof Request && resource.redirect);
+  if (!location || mode === "manual") return response;
   throw new TypeError(`the request is redirected to ${location}: fetch that, or pass redirect: "manual"`);
 };

@@ -104,7 +104,10 @@ function closed(schema) {
   // With fields in two places, neither place knows them all.
   if (holders.length !== 1) return copy;
   if (schema.properties) copy.additionalProperties = false;
-  for (const keyword of ["anyOf", "oneOf"]) copy[keyword] &&= schema[keyword].map(closed);
+  copy.oneOf &&= schema.oneOf.map(closed);
+  // A value may have the fields of several branches.
+  const withFields = schema.anyOf?.filter((/** @type {any} */ it) => it.properties || it.required);
+  if (withFields?.length < 2) copy.anyOf = schema.anyOf.map(closed);
   return copy;
 }
 

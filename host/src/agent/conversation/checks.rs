@@ -10,10 +10,9 @@ use crate::{
     agent::{calls::call_of, model::Link, open::CallKind, run::Verdict},
     config::ProgramMode,
     error::usage,
-    journal::Setup,
+    journal::{Entry, Setup},
     program, search,
-    text::shorten,
-    tool::{MAX_NAME_LENGTH, is_valid_name},
+    tool::{Call, is_valid_name},
 };
 
 const SAME_FLAGS: &str = "give the same --tools and --config as when it began";
@@ -39,46 +38,63 @@ impl Conversation {
 
     /// Without its tool or its mode, an open call would fail for good.
     pub(super) fn check_open_calls(&self, link: &Link, verdicts: &[Verdict]) -> Result<()> {
-        let has_fewer = self.resumable()?.tools > self.session.tools().len();
-        let denied = verdicts.iter().filter(|verdict| !verdict.approved);
-        let denied: HashSet<_> = denied.map(|verdict| &verdict.id).collect();
-        let (refused, waiting): (Vec<_>, Vec<_>) =
-            self.session.pending().into_iter().partition(|request| denied.contains(&request.id));
-        let refused: HashSet<_> = refused.into_iter().map(|request| request.tool).collect();
-        let mut needed = Vec::from_iter(waiting.into_iter().map(|request| request.tool));
-        let mut is_in_program = false;
-        for open in self.history.open.iter().filter(|open| open.kind == CallKind::Function) {
-            let call = call_of(open);
-            let is_program = call.tool == program::TOOL_NAME;
-            is_in_program |= is_program && program::is_under_way(open.position, &self.earlier);
-            // Only then, since a model may also name a tool that never was.
-            if has_fewer {
-                let named = if is_program { tools_in(&call.arguments) } else { vec![call.tool] };
-                needed.extend(
-                    named.into_iter().filter(|it| is_valid_name(it) && !refused.contains(it)),
-                );
-            }
-        }
+        let mut programs = self.open_calls().filter(|call| call.tool == program::TOOL_NAME);
+        let is_in_program = programs.any(|it| program::is_under_way(it.place.item, &self.earlier));
         let cure = "resume it with `--programs local`, or send a new message";
-        let fits = !is_in_program || link.programs == ProgramMode::Local;
+        let fits = link.programs == ProgramMode::Local || !is_in_program;
         ensure!(fits, usage("the thread stopped inside a local program", cure));
 
+        let denied = verdicts.iter().filter(|verdict| !verdict.approved);
+        let denied: HashSet<_> = denied.map(|verdict| &verdict.id).collect();
+        let waiting = self.session.pending().into_iter().filter(|it| !denied.contains(&it.id));
+        let mut needed = Vec::from_iter(waiting.map(|request| request.tool).chain(self.cut_off()));
+        // Only with fewer tools, since a model may also name one that never was.
+        if denied.is_empty() && self.resumable()?.tools > self.session.tools().len() {
+            needed.extend(self.yet_to_be_called());
+        }
         let loaded = self.session.tools().iter().map(|tool| tool.spec.name.as_str());
         let loaded: HashSet<_> = loaded.chain([search::TOOL_NAME]).collect();
-        let model = &self.parts.config.model;
-        // A tool of the service's has a dot in its name. An agent's and a replay's are not known.
-        let is_there = |tool: &str| match is_valid_name(tool) {
-            true => loaded.contains(tool),
-            false => {
-                model.service_server(tool).is_some()
-                    || model.agent.is_some()
-                    || link.client.is_none()
-            }
-        };
-        let Some(tool) = needed.iter().find(|tool| !is_there(tool)) else { return Ok(()) };
-        let tool = shorten(tool, 2 * MAX_NAME_LENGTH);
+        // A tool of the service's has a dot in its name, and its approval is bound to its server.
+        let is_missing = |tool: &&String| is_valid_name(tool) && !loaded.contains(tool.as_str());
+        let Some(tool) = needed.iter().find(is_missing) else { return Ok(()) };
         let cause = format!("an unfinished call needs `{tool}`, which is not offered now");
         Err(usage(cause, format!("{SAME_FLAGS}, deny the call, or send a new message")))
+    }
+
+    /// The calls of the host's functions that have no result.
+    fn open_calls(&self) -> impl Iterator<Item = Call> {
+        let functions = self.history.open.iter().filter(|open| open.kind == CallKind::Function);
+        functions.map(call_of).filter(|call| self.session.settled(call.place).is_none())
+    }
+
+    /// The tools of the calls that were in flight, and will run again.
+    fn cut_off(&self) -> impl Iterator<Item = String> {
+        let open: HashSet<_> = self.history.open.iter().map(|open| open.position).collect();
+        self.earlier.iter().filter_map(move |entry| {
+            let Entry::CallStarted(call) = entry else { return None };
+            let is_open =
+                open.contains(&call.place.item) && self.session.settled(call.place).is_none();
+            is_open.then(|| call.tool.clone())
+        })
+    }
+
+    /// The tools that open calls name, or that open programs spell out and have not used.
+    fn yet_to_be_called(&self) -> Vec<String> {
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\btools\.([A-Za-z0-9_]+)\(").expect("it is a constant"));
+        let used = self.earlier.iter().filter_map(|entry| match entry {
+            Entry::CallEnded(call, _) => Some(call.tool.as_str()),
+            _ => None,
+        });
+        let used: HashSet<_> = used.collect();
+        let named = self.open_calls().flat_map(|call| match call.tool == program::TOOL_NAME {
+            true => {
+                let code = program::code_of(&call.arguments).unwrap_or_default();
+                CALL.captures_iter(&code).map(|found| found[1].to_owned()).collect()
+            }
+            false => vec![call.tool],
+        });
+        named.filter(|tool| !used.contains(tool.as_str())).collect()
     }
 
     /// Loading refuses the two together, but a thread outlives the configuration that it began with.
@@ -107,11 +123,4 @@ impl Conversation {
         };
         Err(usage(format!("no call waits as `{id}`"), cure))
     }
-}
-
-/// Those that a program spells out.
-fn tools_in(code: &str) -> Vec<String> {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"tools\.([A-Za-z0-9_]+)\(").expect("it is a constant"));
-    CALL.captures_iter(code).map(|found| found[1].into()).collect()
 }
