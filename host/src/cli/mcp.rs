@@ -11,8 +11,8 @@ use super::{
     listen::{self, ADD_KEY},
 };
 use crate::{
-    auth::{self, Authenticator},
-    config::ServeConfig,
+    auth::{self, Authenticator, User},
+    config::{ServeConfig, ServeLimits},
     error::usage,
     mcp::server::{Offer, http, longest_message, stdio},
 };
@@ -46,7 +46,10 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     let address = listener.local_addr()?;
     let offer = offer.await?;
     let host = offer.host.clone();
-    let mut router = http::router(offer.into(), address, |_, _| true);
+    let approves = |config: &ServeConfig, user: Option<&User>| {
+        config.approvers.is_empty() || user.is_some_and(|it| config.is_approver(&it.0))
+    };
+    let mut router = http::router(offer.into(), address, approves);
     if !args.no_auth {
         let callers = Authenticator::load(&config.serve, &host.secrets, &host.network).await?;
         router = router.layer(from_fn_with_state(Arc::new(callers), auth::require));
@@ -60,6 +63,9 @@ pub(super) async fn main(args: Args, global: &Global) -> Result<ExitCode> {
     eprintln!("listening on {url}");
     if address.ip().is_unspecified() && config.serve.hosts.is_empty() {
         eprintln!("hint: list the names that other machines use for this one in `[serve] hosts`");
+    }
+    if config.serve.limits != ServeLimits::default() {
+        eprintln!("warning: `[serve.limits]` holds only in `ptc-host serve`, which has `/mcp` too");
     }
     // Events are small writes, which would otherwise wait for the last one's acknowledgement.
     axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router).await?;

@@ -49,7 +49,7 @@ pub(crate) struct OidcConfig {
     pub user_claim: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ServeLimits {
     /// One request's body.

@@ -242,3 +242,19 @@ async fn a_browser_is_told_that_a_listed_page_may_call() {
         assert_eq!(reply.headers().contains_key("access-control-allow-origin"), allowed);
     }
 }
+
+#[tokio::test]
+async fn only_an_approver_is_asked_once_there_are_any() {
+    let project =
+        with_keys("[tools.counter]\napproval = 'always'\n[serve]\napprovers = ['billing']");
+    let server = Listening::start(&project, &[]);
+    let is_asked = async |key| {
+        let params = json!({ "name": "counter", "_meta": stateless(json!({ "elicitation": {} })) });
+        let call = server
+            .post("tools/call", params)
+            .headers(server.call("counter").build().unwrap().headers().clone());
+        call.bearer_auth(key).send().await.unwrap().text().await.unwrap().contains("requestState")
+    };
+
+    assert_eq!([is_asked("first-key").await, is_asked("second-key").await], [false, true]);
+}
