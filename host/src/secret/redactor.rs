@@ -1,9 +1,12 @@
 //! Removes known secrets from bytes, text and JSON.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD},
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::{Captures, Regex};
 
@@ -71,16 +74,21 @@ impl Redactor {
 }
 
 /// The ways in which servers echo a value.
-fn spellings(value: &str) -> [String; 5] {
+fn spellings(value: &str) -> BTreeSet<String> {
     let quoted = serde_json::Value::from(value).to_string();
     let escaped = &quoted[1..quoted.len() - 1];
-    [
+    let in_url = utf8_percent_encode(value, RESERVED).to_string();
+    BTreeSet::from([
         value.into(),
         escaped.into(),
         escaped.replace('/', "\\/"),
-        utf8_percent_encode(value, RESERVED).to_string(),
+        // .NET's JSON, and Python's `quote`.
+        escaped.replace('+', "\\u002B"),
+        in_url.replace("%2F", "/"),
+        in_url,
         BASE64_STANDARD_NO_PAD.encode(value),
-    ]
+        BASE64_URL_SAFE_NO_PAD.encode(value),
+    ])
 }
 
 #[cfg(test)]
@@ -128,6 +136,14 @@ mod tests {
             }
             clean.extend(redactor.bytes(&held).iter());
             prop_assert_eq!(clean, redactor.bytes(whole.as_bytes()).into_owned());
+        }
+    }
+
+    #[test]
+    fn a_base64_key_is_found_as_servers_write_it() {
+        let redactor = Redactor::new([&"ab+cd/ef==".to_owned()]).unwrap();
+        for echoed in [r"ab\u002Bcd/ef==", "ab%2Bcd/ef%3D%3D", "ab%2Bcd%2Fef%3D%3D"] {
+            assert_eq!(redactor.text(echoed), MARK);
         }
     }
 
