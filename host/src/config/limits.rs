@@ -79,6 +79,12 @@ impl LimitsConfig {
         self.over(Limits::default())
     }
 
+    /// Whether it sets one that only a sandbox can enforce.
+    pub fn needs_sandbox(&self) -> bool {
+        let sizes = self.memory.or(self.written).or(self.http_bytes);
+        sizes.is_some() || self.handles.is_some() || self.http_requests.is_some()
+    }
+
     pub fn calls_at_once(&self) -> usize {
         self.concurrency.as_ref().map_or(64, |calls| calls.get_ref().get().into())
     }

@@ -51,6 +51,10 @@ impl Condition {
             Err(ExecutionError::NoSuchKey(key)) => {
                 Err(format!("they lack `{}`", shorten(&key, 100)))
             }
+            Err(ExecutionError::UndeclaredReference(name)) => Err(format!("CEL has no `{name}`")),
+            Err(ExecutionError::FunctionError { function, .. }) => {
+                Err(format!("`{function}` failed"))
+            }
             Err(_) => Err("a value is not of the type that it expects".into()),
         }
     }
@@ -59,14 +63,17 @@ impl Condition {
 /// Misspelt inside `has(…)`, an argument would keep the rule from ever holding.
 fn impossible_argument(source: &str, schema: &Value) -> Option<String> {
     static TEXT_OR_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\.args\b|\bargs\.(\w+)(\s*\()?"#)
-            .expect("it is a constant")
+        let named = r#"\bargs\.(\w+)(\s*\()?|\bargs\[["'](\w+)["']\]|["'](\w+)["']\s*in\s+args\b(\s*[.\[])?"#;
+        let passed_over = r#"(?s:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\.args\b"#;
+        Regex::new(&format!("{named}|{passed_over}")).expect("it is a constant")
     });
     let is_closed =
         schema["additionalProperties"] == false && schema["patternProperties"].is_null();
     let known = schema["properties"].as_object().filter(|_| is_closed)?;
-    let fields = TEXT_OR_ARGUMENT.captures_iter(source).filter(|found| found.get(2).is_none());
-    let mut names = fields.filter_map(|found| Some(found.get(1)?.as_str()));
+    // A method's name is no argument, and nor is a key of something inside one.
+    let fields =
+        TEXT_OR_ARGUMENT.captures_iter(source).filter(|it| it.get(2).or(it.get(5)).is_none());
+    let mut names = fields.filter_map(|it| Some(it.get(1).or(it.get(3)).or(it.get(4))?.as_str()));
     let name = names.find(|name| !known.contains_key(*name))?;
     let meant = did_you_mean(name, known.keys().map(String::as_str));
     Some(format!(
@@ -121,6 +128,9 @@ mod tests {
         let compiles = |source| Condition::compile(source, &schema).is_ok();
 
         assert!(compiles("args.to == 'args.from' || args.size() > 1 || has(args.to.args.cc)"));
-        assert!(!compiles("args.to == 'a' || has(args.cc)"));
+        assert!(compiles("'to' in args && 'cc' in args.to && 'cc' in args['to']"));
+        for misspelt in ["args.to == 'a' || has(args.cc)", "'cc' in args", "args['cc'] == 1"] {
+            assert!(!compiles(misspelt), "{misspelt}");
+        }
     }
 }

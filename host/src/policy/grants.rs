@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use http::{HeaderName, Method};
 use url::Url;
 
@@ -15,6 +15,7 @@ use crate::{
         Config, Limits, LimitsConfig, McpServerConfig, PluginConfig, SecretConfig, SecretSource,
         TextOr,
     },
+    error::usage,
     secret,
 };
 
@@ -116,6 +117,9 @@ impl Grants {
     }
 
     pub fn of_server(config: &Config, server: &McpServerConfig) -> Result<Self> {
+        let cause = "an MCP server is outside the sandbox, where some of its `limits` cannot hold";
+        let cure = "keep only `timeout`, `arguments` and `output`";
+        ensure!(!server.limits.needs_sandbox(), usage(cause, cure));
         let limits = own_limits(config, &server.limits)?;
         let trusted_with_private_data = server.trust_with_private_data;
         Ok(Self { unconfined: true, trusted_with_private_data, limits, ..Self::default() })
@@ -152,8 +156,16 @@ impl Grants {
             grants.env.extend(value.map(|value| (name.clone(), value)));
         }
         for secret in &plugin.secrets {
-            grants.secrets.push(SecretGrant::new(config, secret)?);
+            let grant = SecretGrant::new(config, secret)?;
+            let is_for = |url: Url| grants.http.iter().any(|http| http.urls.has_origin_of(&url));
+            if !secret.to.get_ref().parse().is_ok_and(is_for) {
+                let cause = format!("this secret could never be sent: `http` lacks `{}`", grant.to);
+                return Err(config.error_at(secret.to.span(), &cause, "add it, spelt the same"));
+            }
+            grants.secrets.push(grant);
         }
+        // Of two for one header, the later is sent.
+        grants.secrets.sort_by_key(|grant| grant.to.path().len());
         Ok(grants)
     }
 

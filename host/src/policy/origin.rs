@@ -47,6 +47,9 @@ impl UrlPattern {
         if has_user(&url) || url.query().is_some() || url.fragment().is_some() {
             return Err("it has a user, a query or a fragment".into());
         }
+        if written.contains('{') {
+            return Err("only a folder takes a placeholder".into());
+        }
         let misplaced = "`*` can only stand for the host, or for its first labels";
         let hosts = match url.host_str().and_then(|host| host.strip_prefix(STAR)) {
             _ if url.as_str().contains('*') => return Err(misplaced.into()),
@@ -62,6 +65,10 @@ impl UrlPattern {
             port: url.port_or_known_default(),
             prefix: url.path().trim_end_matches('/').into(),
         })
+    }
+
+    pub fn path(&self) -> &str {
+        &self.prefix
     }
 
     pub fn is_wildcard(&self) -> bool {

@@ -127,4 +127,13 @@ impl Allowance {
         let note = |_| self.trace.obstacle(crate::tool::FailureCode::Denied, self.spent.clone());
         taken.map(drop).map_err(note).ok()
     }
+
+    /// As [`Self::take`]. A write that is stopped may leave its file emptied, or written in part.
+    pub fn take_to_write(&self, amount: u64) -> Option<()> {
+        let taken = self.take(amount);
+        if taken.is_none() {
+            self.trace.may_have_changed();
+        }
+        taken
+    }
 }

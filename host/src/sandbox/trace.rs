@@ -40,7 +40,7 @@ pub(crate) struct Report {
     pub result: Result<String, ToolFailure>,
     pub printed: String,
     pub origins: Vec<String>,
-    /// It sent a request that may have changed something.
+    /// It sent a request that may have changed something, or was stopped while writing.
     pub changed: bool,
 }
 

@@ -26,6 +26,8 @@ fn every_fault_gets_its_line_and_a_hint() {
         ("[plugins.probe]", 3, "merge"),
         ("http = ['api.example.com']", 3, "`https://api.example.com`"),
         ("secrets = [{ env = 'T', to = 'https://*' }]", 3, "cannot go to a wildcard"),
+        ("secrets = [{ env = 'T', to = 'https://example.com' }]", 3, "could never be sent"),
+        ("http = ['https://example.com/{user}']", 3, "only a folder"),
         ("dirs = [{ path = 'missing', at = '/d' }]", 3, "cannot open the folder"),
         ("dirs = [{ path = 'all/{customer}', at = '/d', write = true }]", 3, "`{args.NAME}`"),
         ("dirs = [{ path = 'ptc.toml/in', at = '/d', write = true }]", 3, "cannot make the folder"),

@@ -100,7 +100,9 @@ fn bytes_written_are_capped_however_they_are_written() {
         json!({ "op": "write_at", "path": "/out/f", "text": "x", "size": 100_000 }),
     ] {
         let project = probe(&grants("50kB"));
-        assert_fails(&project.call("fs", write.clone()), "denied", "`written` under `[limits]`");
+        let stopped = project.call("fs", write.clone());
+        assert_fails(&stopped, "denied", "`written` under `[limits]`");
+        assert_fails(&stopped, "denied", "may have taken effect");
         assert!(project.path("out/f").metadata().unwrap().len() <= 50_000);
         assert_works(&configure(project, &grants("200kB")).call("fs", write));
     }
@@ -127,7 +129,7 @@ fn a_narrowed_grant_covers_one_customer() {
 #[test]
 fn a_grant_that_could_undo_the_sandbox_is_a_configuration_error() {
     let plugin = fs::read(crate::support::repository("tools-wasm/inventory.wasm")).unwrap();
-    let secret = "secrets = [{ file = 'keys/token', to = 'https://api.example.com' }]";
+    let secret = "secrets = [{ file = 'keys/token', to = 'https://api.example.com' }]\nhttp = ['https://api.example.com']";
     let nested = "{ path = 'a', at = '/a', write = true }, { path = 'a/b', at = '/b' }";
     for (dirs, flags, harm) in [
         ("{ path = '.', at = '/d', write = true }", &[][..], "change the configuration"),

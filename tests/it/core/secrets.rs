@@ -86,3 +86,19 @@ fn a_plugin_with_no_secret_cannot_pass_on_a_piece_of_one() {
         [false, true]
     );
 }
+
+#[test]
+fn the_secret_with_the_longer_prefix_is_sent() {
+    let web = Web::ok();
+    let (all, admin) = (&web.origin, web.url("/admin"));
+    let secrets = format!("[{{ env = 'ADMIN', to = '{admin}' }}, {{ env = 'ALL', to = '{all}' }}]");
+    let project = probe(&format!("http = ['{all}']\nsecrets = {secrets}"));
+    let project = project.env("ADMIN", "admin-token").env("ALL", "plain-token");
+
+    for url in [&admin, all] {
+        assert_works(&project.call("http", json!({ "url": url })));
+    }
+
+    let sent = web.seen().into_iter().map(|seen| seen.headers["authorization"].clone());
+    assert_eq!(Vec::from_iter(sent), ["Bearer admin-token", "Bearer plain-token"]);
+}

@@ -122,6 +122,15 @@ fn a_server_with_another_environment_is_another_to_an_approval() {
 }
 
 #[test]
+fn a_server_takes_only_the_limits_that_can_hold() {
+    project("server.sh", "limits.memory = '8MiB'")
+        .run(&["tools"])
+        .exits(2)
+        .says("outside the sandbox");
+    project("server.sh", "limits.output = '8MiB'").run(&["tools"]).exits(0);
+}
+
+#[test]
 fn a_server_that_died_is_started_again_but_its_call_is_not_repeated() {
     let project = project("server.sh", "");
     let mut peer = Peer::start(&project, &[]);

@@ -17,7 +17,7 @@ impl Metered {
         let spent = || {
             StreamError::LastOperationFailed(io::Error::from(io::ErrorKind::QuotaExceeded).into())
         };
-        self.writes.take(bytes as u64).ok_or_else(spent)
+        self.writes.take_to_write(bytes as u64).ok_or_else(spent)
     }
 }
 

@@ -130,7 +130,7 @@ impl Guest {
     }
 
     fn charge(&self, bytes: u64) -> FsResult<()> {
-        Ok(self.writes()?.take(bytes).ok_or(ErrorCode::Quota)?)
+        Ok(self.writes()?.take_to_write(bytes).ok_or(ErrorCode::Quota)?)
     }
 
     /// Charges for the hole that reaching `offset` would leave in the file.

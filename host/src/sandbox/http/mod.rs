@@ -77,7 +77,7 @@ impl Outbound {
                 // The model is not told where the operator keeps a file.
                 let why = match secret.source {
                     crate::config::SecretSource::File(_) => {
-                        "its file is unreadable or empty".into()
+                        "its file is unreadable, empty or more than one line".into()
                     }
                     _ => format!("{error:#}"),
                 };
