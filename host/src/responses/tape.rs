@@ -64,7 +64,7 @@ impl Recorder {
     /// What the file holds is left alone until there is a response to put in it.
     pub fn open(path: &Path) -> Result<Self> {
         let held = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
-        let has_responses = || Replay::open(path).is_ok_and(|it| !it.exchanges.is_empty());
+        let has_responses = || Replay::parse(path, &held).is_ok_and(|it| !it.exchanges.is_empty());
         if !(held.trim_ascii().is_empty() || str::from_utf8(&held).is_ok() && has_responses()) {
             let cause =
                 format!("`{}` holds something other than a recording in UTF-8", path.display());
@@ -121,7 +121,12 @@ impl Replay {
         let bytes = fs::read(path).map_err(|error| {
             usage(format!("cannot read the replay `{name}`: {error}"), "make one with --record")
         })?;
-        let text = text::decode(&bytes).with_context(|| name.to_string())?;
+        Self::parse(path, &bytes)
+    }
+
+    fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let name = path.display();
+        let text = text::decode(bytes).with_context(|| name.to_string())?;
         let (mut exchanges, mut notes, mut expected) = (Vec::new(), Vec::new(), Vec::new());
         let lines = (1..).zip(text.lines());
         for (line, text) in lines.filter(|(_, text)| !text.trim().is_empty()) {

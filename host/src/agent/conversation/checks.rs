@@ -39,9 +39,9 @@ impl Conversation {
     /// Without its tool or its mode, an open call would fail for good.
     pub(super) fn check_open_calls(&self, link: &Link, verdicts: &[Verdict]) -> Result<()> {
         let mut programs = self.open_calls().filter(|call| call.tool == program::TOOL_NAME);
-        let is_in_program = programs.any(|it| program::is_under_way(it.place.item, &self.earlier));
+        let is_under_way = |call: Call| program::is_under_way(call.place.item, &self.earlier);
         let cure = "resume it with `--programs local`, or send a new message";
-        let fits = link.programs == ProgramMode::Local || !is_in_program;
+        let fits = link.programs == ProgramMode::Local || !programs.any(is_under_way);
         ensure!(fits, usage("the thread stopped inside a local program", cure));
 
         let denied = verdicts.iter().filter(|verdict| !verdict.approved);

@@ -24,11 +24,15 @@ use super::{connection::LONGEST_MESSAGE, fault::HttpError};
 use crate::mcp::batch;
 
 /// The messages in a line or an event.
-fn messages(text: &str) -> Vec<String> {
-    let text = without_half_pairs(text);
-    let text = with_numbers_quoted(&text);
-    let batch = batch::split(text.as_bytes()).and_then(Result::ok);
-    batch.unwrap_or(vec![&text]).into_iter().map(String::from).collect()
+fn messages(text: &str) -> Vec<&str> {
+    batch::split(text.as_bytes()).and_then(Result::ok).unwrap_or(vec![text])
+}
+
+fn as_json(text: &str) -> Cow<'_, str> {
+    match without_half_pairs(text) {
+        Cow::Borrowed(text) => with_numbers_quoted(text),
+        Cow::Owned(text) => with_numbers_quoted(&text).into_owned().into(),
+    }
 }
 
 /// Python writes `NaN` and `Infinity` bare. The line would pass for a log's, and its call time out.
@@ -80,7 +84,10 @@ impl Decoder for Lines {
         let before = mem::replace(self, Self { mid_line: end.is_none(), searched: 0 });
         let line = buffer.split_to(end.unwrap_or(buffer.len())).freeze();
         let whole = str::from_utf8(&line).ok().filter(|_| !before.mid_line && end.is_some());
-        let recast = whole.map(|text| messages(text.trim_end()).join("\n") + "\n");
+        let recast = whole.map(|text| {
+            let json = as_json(text.trim_end());
+            messages(&json).into_iter().flat_map(|one| [one, "\n"]).collect::<Vec<_>>().concat()
+        });
         Ok(Some(recast.map_or(line, Bytes::from)))
     }
 }
@@ -95,6 +102,7 @@ fn one_by_one(events: Events) -> Events {
     let split = events.flat_map(|event| {
         let Ok(mut event) = event else { return stream::iter(vec![event]) };
         let Some(data) = event.data.take() else { return stream::iter(vec![Ok(event)]) };
+        let data = as_json(&data);
         let events = messages(&data).into_iter().map(|one| Ok(mem::take(&mut event).data(one)));
         stream::iter(Vec::from_iter(events))
     });

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::{
-    Value, json,
+    Value,
     value::{RawValue, to_raw_value},
 };
 
@@ -41,13 +41,18 @@ pub(super) fn outcome(result: CallToolResult) -> Outcome {
 fn data(structured: Option<Value>, blocks: &[ContentBlock]) -> Json {
     match (structured, blocks) {
         // Where the text says the same it is preferred, since `rmcp` rounds very long numbers.
-        (Some(data), [only]) if parsed(only).is_some_and(|same: Value| same == data) => plain(only),
-        // Python's servers wrap a plain value so.
-        (Some(data), [only])
-            if parsed(only).is_some_and(|it: Value| json!({"result": it}) == data) =>
-        {
-            to_raw_value(&IndexMap::from([("result", plain(only)?)]))
-        }
+        (Some(data), [only]) => match parsed::<Value>(only) {
+            Some(same) if same == data => plain(only),
+            // Python's servers wrap a plain value so.
+            Some(inner)
+                if data
+                    .as_object()
+                    .is_some_and(|it| it.len() == 1 && it.get("result") == Some(&inner)) =>
+            {
+                to_raw_value(&IndexMap::from([("result", plain(only)?)]))
+            }
+            _ => to_raw_value(&data),
+        },
         (Some(data), _) => to_raw_value(&data),
         (None, []) => to_raw_value(&Value::Null),
         (None, [only]) => plain(only),
